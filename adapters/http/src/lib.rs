@@ -1,0 +1,1 @@
+//! The HTTP client, paged fetches and credential stores.

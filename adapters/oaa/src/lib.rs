@@ -1,0 +1,1 @@
+//! Identity data to Veza: field mapping, the entity model and the push.

@@ -1,0 +1,35 @@
+//! Matches a name as typed in a config to a column as spelt in the data.
+
+use arrow::datatypes::Schema;
+
+use crate::{Error, Result};
+
+/// The column named exactly `name`, else the only one that matches ignoring case and padding.
+pub fn find(schema: &Schema, name: &str) -> Option<usize> {
+    if let Some((index, _)) = schema.fields().find(name) {
+        return Some(index);
+    }
+    let mut alike = resembling(schema, name);
+    alike.next().filter(|_| alike.next().is_none())
+}
+
+/// Like [`find`], but a missing column is an error that suggests the right name.
+pub fn require(schema: &Schema, name: &str) -> Result<usize> {
+    find(schema, name).ok_or_else(|| {
+        let alike: Vec<_> =
+            resembling(schema, name).map(|i| format!("`{}`", schema.field(i).name())).collect();
+        if alike.is_empty() {
+            let names = schema.fields().iter().map(|field| field.name());
+            return Error::new(format_args!("no column `{name}`")).with_suggestion(name, names);
+        }
+        Error::new(format_args!("column `{name}` could be {}", alike.join(" or ")))
+            .with_help("spell it exactly as the header does")
+    })
+}
+
+fn resembling<'a>(schema: &'a Schema, name: &'a str) -> impl Iterator<Item = usize> + 'a {
+    fn folded(name: &str) -> impl Iterator<Item = char> {
+        name.trim().chars().flat_map(char::to_lowercase)
+    }
+    (0..schema.fields().len()).filter(|&i| folded(schema.field(i).name()).eq(folded(name)))
+}

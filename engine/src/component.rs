@@ -1,0 +1,113 @@
+//! The contracts of sources, stages and sinks. Each runs on a thread of its own and may wait.
+
+use std::sync::Arc;
+
+use crate::{Batch, Context, Feed, Input, Result};
+
+/// Where rows come from. A source is read once, however many nodes use it.
+pub trait Source: Send {
+    /// Checks that the input exists, on the thread that called `run`, before any sink is opened.
+    fn open(&mut self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sends every row to `feed`, in order, and passes on the feed's errors: they mean that the
+    /// run is stopping. With columns but no rows, it sends one empty batch.
+    fn read(&mut self, feed: &mut Feed) -> Result<()>;
+}
+
+/// A step that needs more than one batch at a time, such as a sort or a join.
+pub trait Stage: Send {
+    /// The name that errors and logs use.
+    fn name(&self) -> &str;
+
+    /// Other nodes that it reads.
+    fn side_inputs(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Reads `input` and the side inputs and sends the result to `feed`. Inputs can be read in
+    /// any order without deadlock, provided that each is read to its end before the next.
+    fn run(&mut self, input: Input, sides: Vec<Input>, feed: &mut Feed) -> Result<()>;
+}
+
+/// Does a sink's CPU work on the compute threads, in any order, and leaves the result with
+/// [`Batch::attach`] for [`Sink::write`].
+pub type Encoder = Arc<dyn Fn(&mut Batch) -> Result<()> + Send + Sync>;
+
+/// Where rows go. A sink writes aside and changes its target only in `commit`; dropped before
+/// that, it leaves the target as it was and removes what it wrote.
+pub trait Sink: Send {
+    /// Identifies what `commit` replaces. Two sinks with one target are refused.
+    fn target(&self) -> Option<String> {
+        None
+    }
+
+    /// Gets ready to write, on the thread that called `run`, before any data.
+    fn open(&mut self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Asked for once, after `open`.
+    fn encoder(&self) -> Option<Encoder> {
+        None
+    }
+
+    /// Takes the batches in input order. They may be empty, and their columns may differ.
+    fn write(&mut self, batch: Batch) -> Result<()>;
+
+    /// Follows the last batch: does everything that can fail, short of publishing.
+    fn prepare(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Publishes, once every sink has prepared and every teardown has succeeded.
+    fn commit(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// True for a target that should change only after all the others have.
+    fn commits_last(&self) -> bool {
+        false
+    }
+}
+
+impl<S: Source + ?Sized> Source for Box<S> {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        (**self).open(context)
+    }
+
+    fn read(&mut self, feed: &mut Feed) -> Result<()> {
+        (**self).read(feed)
+    }
+}
+
+impl<S: Sink + ?Sized> Sink for Box<S> {
+    fn target(&self) -> Option<String> {
+        (**self).target()
+    }
+
+    fn open(&mut self, context: &Context) -> Result<()> {
+        (**self).open(context)
+    }
+
+    fn encoder(&self) -> Option<Encoder> {
+        (**self).encoder()
+    }
+
+    fn write(&mut self, batch: Batch) -> Result<()> {
+        (**self).write(batch)
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        (**self).prepare()
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        (**self).commit()
+    }
+
+    fn commits_last(&self) -> bool {
+        (**self).commits_last()
+    }
+}

@@ -1,0 +1,78 @@
+//! What a run lends to its sources, stages and sinks.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rayon::ThreadPool;
+
+use crate::budget::Budget;
+use crate::{Control, Error, Reservation, Result, RunOptions};
+
+type SharedValues = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
+
+/// A run's settings, memory budget and compute threads. Cheap to clone.
+#[derive(Clone)]
+pub struct Context {
+    batch_rows: usize,
+    pub(crate) budget: Arc<Budget>,
+    pool: Arc<ThreadPool>,
+    control: Control,
+    shared: Arc<Mutex<SharedValues>>,
+}
+
+impl Context {
+    pub(crate) fn new(options: &RunOptions) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(options.threads)
+            .thread_name(|index| format!("headrace-{index}"))
+            .build()?;
+        Ok(Self {
+            batch_rows: options.batch_rows,
+            budget: Arc::new(Budget::new(options.memory)),
+            pool: Arc::new(pool),
+            control: options.control.clone(),
+            shared: Arc::default(),
+        })
+    }
+
+    /// The most rows a source should put in one batch.
+    pub fn batch_rows(&self) -> usize {
+        self.batch_rows
+    }
+
+    /// The number of compute threads.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Runs `work` on the compute threads, where rayon's parallel iterators will stay, and waits
+    /// for it. The work itself must not wait.
+    pub fn compute<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    pub(crate) fn spawn(&self, job: impl FnOnce() + Send + 'static) {
+        self.pool.spawn_fifo(job);
+    }
+
+    /// An empty claim on the memory budget, for data that is kept rather than passed on.
+    pub fn reservation(&self) -> Reservation {
+        Reservation::new(self.budget.clone())
+    }
+
+    /// Fails once the run is stopping. Long work that sends and receives no batch calls this.
+    pub fn check_running(&self) -> Result<()> {
+        if self.control.is_stopping() { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    /// One `T` per `key` for the whole run, such as the transaction of sinks on one database.
+    pub fn shared<T: Any + Default + Send + Sync>(&self, key: &str) -> Arc<T> {
+        let mut shared = self.shared.lock();
+        let value = shared
+            .entry((TypeId::of::<T>(), key.to_owned()))
+            .or_insert_with(|| Arc::new(T::default()));
+        value.clone().downcast().expect("values are keyed by their type")
+    }
+}

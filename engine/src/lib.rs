@@ -1,0 +1,30 @@
+//! Batches, hooks and the scheduler that runs a graph of them.
+//!
+//! The engine knows no file format, no YAML and no Python. A [`Source`] feeds [`Batch`]es through
+//! [`BaseHook`]s and [`Stage`]s into [`Sink`]s; threads, ordering, memory and row accounting
+//! belong to the engine, so each component is only its own logic.
+
+mod batch;
+mod budget;
+pub mod columns;
+mod component;
+mod context;
+mod error;
+mod graph;
+mod hook;
+mod report;
+mod run;
+mod spill;
+mod store;
+
+pub use batch::{Batch, Header, Location, Origins, Place, Reject, Shapes};
+pub use budget::Reservation;
+pub use component::{Encoder, Sink, Source, Stage};
+pub use context::Context;
+pub use error::{Error, ErrorKind, Result, suggest};
+pub use graph::{Graph, Node};
+pub use hook::{BaseHook, OnError};
+pub use report::{NodeKind, NodeReport, Progress, Report};
+pub use run::{Control, Feed, Input, RunOptions};
+pub use spill::BatchBuffer;
+pub use store::Store;
