@@ -1,0 +1,135 @@
+//! What to read from a database and how to write to one, whichever kind it is.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use headrace_engine::{Error, Result};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// What a SQL source reads: either a table or a query.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SqlReadOptions {
+    /// The table or view to read whole.
+    pub table: Option<String>,
+    /// One statement that returns rows and changes nothing.
+    pub query: Option<String>,
+}
+
+/// The one of `table` and `query` that was given.
+#[derive(Clone, Debug)]
+pub(crate) enum Selection {
+    Table(String),
+    Query(String),
+}
+
+impl SqlReadOptions {
+    pub(crate) fn into_selection(self) -> Result<Selection> {
+        match (self.table, self.query) {
+            (Some(table), None) => Ok(Selection::Table(table)),
+            (None, Some(query)) => Ok(Selection::Query(query)),
+            (None, None) => {
+                Err(Error::config("a database source needs `table` or `query`").about("url"))
+            }
+            (Some(_), Some(_)) => {
+                Err(Error::config("give either `table` or `query`, not both").about("query"))
+            }
+        }
+    }
+}
+
+/// Where a SQL sink writes, and what happens to the rows that are there.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SqlWriteOptions {
+    /// The table to write. It is created if it does not exist.
+    pub table: String,
+    /// What to do if the table exists. The default is `fail`.
+    #[serde(default)]
+    pub mode: WriteMode,
+    /// For `upsert`: the column, or list of columns, that identifies a row.
+    #[serde(default)]
+    pub key: KeyColumns,
+}
+
+impl SqlWriteOptions {
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.table.trim().is_empty() {
+            return Err(Error::config("a database sink needs the name of a `table`").about("table"));
+        }
+        match (self.mode == WriteMode::Upsert, self.key.0.is_empty()) {
+            (true, true) => Err(Error::config("`mode: upsert` needs a `key`")
+                .with_help("name the column or columns that identify a row, such as `key: id`")
+                .about("mode")),
+            (false, false) => Err(Error::config("`key` has no effect without `mode: upsert`")
+                .with_help("add `mode: upsert`, or remove `key`")
+                .about("key")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What a sink does if its table exists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum WriteMode {
+    /// Stops the run before anything is read.
+    #[default]
+    Fail,
+    /// Puts a new table in its place.
+    Replace,
+    /// Adds the rows to it.
+    Append,
+    /// Updates the rows whose `key` it has, and adds the others.
+    Upsert,
+}
+
+/// The columns that identify a row: one name, or a list of names.
+#[derive(Clone, Debug, Default)]
+pub struct KeyColumns(pub(crate) Vec<String>);
+
+impl From<Vec<String>> for KeyColumns {
+    fn from(names: Vec<String>) -> Self {
+        Self(names)
+    }
+}
+
+impl<'de> Deserialize<'de> for KeyColumns {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NameOrList;
+
+        impl<'de> Visitor<'de> for NameOrList {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a column name or a list of them")
+            }
+
+            fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
+                Ok(vec![name.to_owned()])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(names))
+            }
+        }
+
+        deserializer.deserialize_any(NameOrList).map(Self)
+    }
+}
+
+impl JsonSchema for KeyColumns {
+    fn schema_name() -> Cow<'static, str> {
+        "KeyColumns".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "array"], "items": { "type": "string" } })
+    }
+}
