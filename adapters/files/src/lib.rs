@@ -1,1 +1,19 @@
 //! File sources and sinks.
+//!
+//! [`FileSource`] and [`FileSink`] deal with paths, globs, compression and publishing. A format
+//! only turns bytes into batches and back: it is one module, and one line in `format::FORMATS`.
+
+mod codec;
+mod format;
+mod input;
+mod options;
+mod output;
+mod sink;
+mod source;
+
+pub use options::{CsvHeader, ReadOptions, WriteOptions};
+pub use sink::FileSink;
+pub use source::FileSource;
+
+/// The path that stands for stdin or stdout.
+const STANDARD_STREAM: &str = "-";

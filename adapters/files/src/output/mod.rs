@@ -1,0 +1,170 @@
+//! Where a format's bytes go: a staged file that is published last, or a stream.
+
+mod staged;
+mod target;
+
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Seek, Write};
+use std::path::{Path, is_separator};
+
+use headrace_engine::{Error, Result};
+use staged::StagedFile;
+pub(crate) use staged::is_staging_file;
+pub(crate) use target::Target;
+
+use crate::codec::Codec;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// A sink's output. `Write` takes bytes as they are to be stored, so text goes through
+/// [`codec`](Self::codec) or [`write_text`](Self::write_text). Its errors name the file.
+pub(crate) struct Output {
+    name: String,
+    codec: Codec,
+    destination: BufWriter<Destination>,
+    is_empty: bool,
+}
+
+enum Destination {
+    Staged(StagedFile),
+    /// What is `held` goes to the stream on commit. Without it, bytes go out as they come.
+    Stream {
+        stream: Box<dyn Write + Send>,
+        held: Option<File>,
+    },
+}
+
+impl Output {
+    /// Opens what `written` names from `base`.
+    pub(crate) fn open(base: &Path, written: &Path, codec: Codec) -> Result<Self> {
+        let target = Target::resolve(base, written);
+        let name = match target {
+            Target::Stdout => "stdout".to_owned(),
+            _ => written.display().to_string(),
+        };
+        let stream = |stream| Destination::Stream { stream, held: None };
+        let destination = match target {
+            _ if name.ends_with(is_separator) => Err(io::Error::other("it names a folder")),
+            Target::Stdout => Ok(stream(Box::new(io::stdout()))),
+            Target::Stream(path) => {
+                File::options().append(true).open(path).map(|file| stream(Box::new(file)))
+            }
+            Target::File(path) => StagedFile::create(&path).map(Destination::Staged),
+        };
+        let destination =
+            destination.map_err(|error| Error::from(unwritable(&name, error)).about("path"))?;
+        let destination = BufWriter::with_capacity(BUFFER_BYTES, destination);
+        Ok(Self { name, codec, destination, is_empty: true })
+    }
+
+    /// How text is compressed. An encoder does that on the compute threads.
+    pub(crate) fn codec(&self) -> Codec {
+        self.codec
+    }
+
+    /// Compresses a little text, such as a header, and appends it.
+    pub(crate) fn write_text(&mut self, text: &[u8]) -> io::Result<()> {
+        self.write_all(&self.codec.compress(text.to_vec())?)
+    }
+
+    /// Lets [`restart`](Self::restart) work on a stream too, by keeping its bytes in a temporary
+    /// file until the run succeeds. Must come before the first write.
+    pub(crate) fn hold_back(&mut self) -> io::Result<()> {
+        if let Destination::Stream { held: held @ None, .. } = self.destination.get_mut() {
+            *held = Some(tempfile::tempfile().map_err(|error| unwritable(&self.name, error))?);
+        }
+        Ok(())
+    }
+
+    /// False for a stream whose bytes have gone out.
+    pub(crate) fn can_restart(&self) -> bool {
+        !matches!(self.destination.get_ref(), Destination::Stream { held: None, .. })
+    }
+
+    /// Empties the output, and returns what was written so far, to be read from its start.
+    pub(crate) fn restart(&mut self) -> io::Result<File> {
+        self.flush()?;
+        self.is_empty = true;
+        self.destination.get_mut().restart().map_err(|error| unwritable(&self.name, error))
+    }
+
+    /// Does everything that can fail, short of publishing.
+    pub(crate) fn prepare(&mut self) -> io::Result<()> {
+        if self.is_empty {
+            // No bytes at all would not be a valid gzip or zstd file.
+            self.write_text(b"")?;
+        }
+        self.flush()?;
+        match self.destination.get_ref() {
+            Destination::Staged(file) => file.sync().map_err(|error| unwritable(&self.name, error)),
+            Destination::Stream { .. } => Ok(()),
+        }
+    }
+
+    /// Publishes what has been prepared.
+    pub(crate) fn commit(self) -> io::Result<()> {
+        self.destination.into_parts().0.publish().map_err(|error| unwritable(&self.name, error))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.is_empty &= bytes.is_empty();
+        self.destination.write(bytes).map_err(|error| unwritable(&self.name, error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.destination.flush().map_err(|error| unwritable(&self.name, error))
+    }
+}
+
+impl Destination {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Staged(file) => file,
+            Self::Stream { held: Some(file), .. } => file,
+            Self::Stream { stream, .. } => stream,
+        }
+    }
+
+    fn restart(&mut self) -> io::Result<File> {
+        let mut written = match self {
+            Self::Staged(file) => file.restart()?,
+            Self::Stream { held: Some(file), .. } => std::mem::replace(file, tempfile::tempfile()?),
+            Self::Stream { .. } => return Err(io::Error::other("a stream cannot be rewritten")),
+        };
+        written.rewind()?;
+        Ok(written)
+    }
+
+    fn publish(self) -> io::Result<()> {
+        match self {
+            Self::Staged(file) => file.publish(),
+            Self::Stream { mut stream, held: Some(mut file) } => {
+                file.rewind()?;
+                io::copy(&mut file, &mut stream)?;
+                stream.flush()
+            }
+            Self::Stream { .. } => Ok(()),
+        }
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}
+
+/// Keeps the error's kind, so that it can pass through libraries that take a `Write`.
+fn unwritable(name: &str, error: io::Error) -> io::Error {
+    let reason = match error.kind() {
+        ErrorKind::BrokenPipe => "the program that was reading it closed the pipe".to_owned(),
+        _ => error.to_string(),
+    };
+    io::Error::new(error.kind(), format!("cannot write {name}: {reason}"))
+}

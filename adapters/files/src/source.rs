@@ -1,0 +1,52 @@
+//! The source that reads a file, a glob or stdin in any format.
+
+use std::path::PathBuf;
+
+use headrace_engine::{Context, Feed, Result, Source};
+
+use crate::ReadOptions;
+use crate::codec::Codec;
+use crate::format::{Format, Reader};
+use crate::input::{self, InputFile};
+
+/// Reads a file, the files that match a glob, or stdin if the path is `-`.
+pub struct FileSource {
+    path: PathBuf,
+    base: PathBuf,
+    codec: Codec,
+    reader: Box<dyn Reader>,
+    files: Vec<InputFile>,
+}
+
+impl FileSource {
+    /// Checks the options. The file need not exist until the run starts.
+    pub fn new(path: impl Into<PathBuf>, options: ReadOptions) -> Result<Self> {
+        let path = path.into();
+        let (format, codec) = Format::of(&path.to_string_lossy(), options.format.as_deref())?;
+        format.check_options(options.given(), format.read_options)?;
+        let reader = (format.reader)(&options)?;
+        Ok(Self { path, base: PathBuf::new(), codec, reader, files: Vec::new() })
+    }
+
+    /// Starts a relative path at `folder`, whose own name is never taken for a pattern.
+    #[must_use]
+    pub fn relative_to(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.base = folder.into();
+        self
+    }
+}
+
+impl Source for FileSource {
+    fn open(&mut self, _context: &Context) -> Result<()> {
+        self.files = input::find(&self.base, &self.path, self.codec)?;
+        Ok(())
+    }
+
+    fn read(&mut self, feed: &mut Feed) -> Result<()> {
+        self.reader.read(&self.files, feed)?;
+        if let Some(last) = self.files.last() {
+            last.report_finished(feed);
+        }
+        Ok(())
+    }
+}
