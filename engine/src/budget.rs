@@ -41,11 +41,24 @@ pub(crate) struct Window {
     most_batches: usize,
     /// Changed only under the budget's lock.
     batches: AtomicUsize,
+    /// Readers that are busy with another input. Reading ahead for them would only take memory.
+    absent_readers: AtomicUsize,
 }
 
 impl Window {
     pub(crate) fn new(budget: Arc<Budget>, most_batches: usize) -> Arc<Self> {
-        Arc::new(Self { budget, most_batches, batches: AtomicUsize::new(0) })
+        Arc::new(Self { budget, most_batches, batches: 0.into(), absent_readers: 0.into() })
+    }
+
+    /// Allows just one batch in flight until [`resume`](Self::resume).
+    pub(crate) fn pause(&self) {
+        self.absent_readers.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn resume(&self) {
+        let _used = self.budget.used.lock();
+        self.absent_readers.fetch_sub(1, Relaxed);
+        self.budget.freed.notify_all();
     }
 
     /// Waits for room for one more batch; `None` once the run is stopping.
@@ -55,7 +68,8 @@ impl Window {
         while !used.closed {
             let batches = self.batches.load(Relaxed);
             let fits = (used.in_flight + used.kept).saturating_add(bytes) <= budget.limit;
-            if batches == 0 || (fits && batches < self.most_batches) {
+            let wanted = batches < self.most_batches && self.absent_readers.load(Relaxed) == 0;
+            if batches == 0 || (fits && wanted) {
                 used.in_flight += bytes;
                 self.batches.fetch_add(1, Relaxed);
                 return Some(Permit { window: self.clone(), bytes: AtomicUsize::new(bytes) });

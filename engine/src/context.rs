@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use rayon::ThreadPool;
 
 use crate::budget::Budget;
-use crate::{Control, Error, Reservation, Result, RunOptions};
+use crate::run::Halt;
+use crate::{Reservation, Result, RunOptions};
 
 type SharedValues = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
@@ -18,21 +19,22 @@ pub struct Context {
     batch_rows: usize,
     pub(crate) budget: Arc<Budget>,
     pool: Arc<ThreadPool>,
-    control: Control,
+    pub(crate) halt: Arc<Halt>,
     shared: Arc<Mutex<SharedValues>>,
 }
 
 impl Context {
     pub(crate) fn new(options: &RunOptions) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(options.threads)
+            .num_threads(options.threads()?)
             .thread_name(|index| format!("headrace-{index}"))
             .build()?;
+        let budget = Arc::new(Budget::new(options.memory()));
         Ok(Self {
-            batch_rows: options.batch_rows,
-            budget: Arc::new(Budget::new(options.memory)),
+            batch_rows: options.batch_rows()?,
+            halt: Arc::new(Halt::new(options.control.clone(), budget.clone())),
+            budget,
             pool: Arc::new(pool),
-            control: options.control.clone(),
             shared: Arc::default(),
         })
     }
@@ -64,7 +66,7 @@ impl Context {
 
     /// Fails once the run is stopping. Long work that sends and receives no batch calls this.
     pub fn check_running(&self) -> Result<()> {
-        if self.control.is_stopping() { Err(Error::interrupted()) } else { Ok(()) }
+        self.halt.check()
     }
 
     /// One `T` per `key` for the whole run, such as the transaction of sinks on one database.

@@ -1,6 +1,6 @@
 //! What each node did with its rows.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 /// What a node does in the graph.
@@ -60,6 +60,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn of(tallies: &[Tally], elapsed: Duration) -> Self {
+        Self { nodes: tallies.iter().map(Tally::report).collect(), elapsed }
+    }
+
     /// The node of that name.
     pub fn node(&self, name: &str) -> Option<&NodeReport> {
         self.nodes.iter().find(|node| node.name == name)
@@ -67,14 +71,14 @@ impl Report {
 }
 
 #[derive(Default)]
-pub(crate) struct Counter(AtomicU64);
+pub(crate) struct Counter(AtomicUsize);
 
 impl Counter {
     pub(crate) fn add(&self, amount: usize) {
-        self.0.fetch_add(amount as u64, Relaxed);
+        self.0.fetch_add(amount, Relaxed);
     }
 
-    pub(crate) fn get(&self) -> u64 {
+    pub(crate) fn get(&self) -> usize {
         self.0.load(Relaxed)
     }
 }
@@ -119,15 +123,15 @@ impl Tally {
         self.finished.store(true, Relaxed);
     }
 
-    pub(crate) fn report(&self) -> NodeReport {
+    fn report(&self) -> NodeReport {
         NodeReport {
             name: self.name.clone(),
             kind: self.kind,
-            rows_in: self.rows_in.get(),
-            added: self.added.get(),
-            rows_out: self.rows_out.get(),
-            dropped: self.dropped.get(),
-            rejected: self.rejected.get(),
+            rows_in: self.rows_in.get() as u64,
+            added: self.added.get() as u64,
+            rows_out: self.rows_out.get() as u64,
+            dropped: self.dropped.get() as u64,
+            rejected: self.rejected.get() as u64,
             progress: *self.progress.lock(),
             finished: self.finished.load(Relaxed),
         }

@@ -160,8 +160,12 @@ impl Batch {
         &self.origins
     }
 
-    pub(crate) fn set_origins(&mut self, origins: Origins) {
-        self.origins = origins;
+    /// Numbers rows that have no known origin as rows of `place`, from `first`.
+    pub(crate) fn number_if_unknown(&mut self, first: u64, place: impl FnOnce() -> String) {
+        if self.origins.is_unknown() {
+            self.origins =
+                Origins::consecutive(Place::counted(place(), "row"), first, self.num_rows());
+        }
     }
 
     /// Each row's own keys, if rows do not simply have every column.

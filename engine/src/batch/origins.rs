@@ -1,10 +1,10 @@
 //! Where each row came from, so that an error can name the place after filters, sorts and joins.
 
-use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
+use indexmap::IndexSet;
 
 /// A row's key holds its position in the low bits and the index of its place above them.
 const POSITION_BITS: u32 = 40;
@@ -82,8 +82,17 @@ impl Origins {
         Self::consecutive(Place::counted("", "row"), 1, rows)
     }
 
+    pub(crate) fn of<'a>(locations: impl Iterator<Item = &'a Location>) -> Self {
+        let mut places = IndexSet::new();
+        let keys = locations.map(|location| {
+            (places.insert_full(&location.place).0 as u64) << POSITION_BITS | location.position
+        });
+        let keys = keys.collect();
+        Self { places: places.into_iter().cloned().collect(), keys }
+    }
+
     pub(crate) fn is_unknown(&self) -> bool {
-        self.places.iter().all(|place| place.name.is_empty())
+        matches!(&*self.places, [only] if only.name.is_empty())
     }
 
     /// Where `row` came from.
@@ -105,24 +114,18 @@ impl Origins {
 
     /// The origins of `(part, row)` pairs. Only places that a row uses are kept.
     pub(crate) fn gather(parts: &[&Self], rows: impl Iterator<Item = (usize, usize)>) -> Self {
-        let mut places = Vec::new();
-        let mut indices = HashMap::new();
+        let mut places = IndexSet::new();
         let mut renumbered: Vec<Vec<Option<u64>>> = vec![Vec::new(); parts.len()];
         let keys = rows.map(|(part, row)| {
             let key = parts[part].keys[row];
             let old = (key >> POSITION_BITS) as usize;
             renumbered[part].resize(parts[part].places.len(), None);
-            let new = *renumbered[part][old].get_or_insert_with(|| {
-                let place = &parts[part].places[old];
-                *indices.entry(place).or_insert_with(|| {
-                    places.push(place.clone());
-                    places.len() as u64 - 1
-                })
-            });
+            let new = *renumbered[part][old]
+                .get_or_insert_with(|| places.insert_full(&parts[part].places[old]).0 as u64);
             new << POSITION_BITS | key & POSITION_MASK
         });
         let keys = keys.collect();
-        Self { places: places.into(), keys }
+        Self { places: places.into_iter().cloned().collect(), keys }
     }
 
     /// The range of input that the rows span, such as `orders.csv:2 to 8193`.

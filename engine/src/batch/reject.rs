@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
 
-use super::{Batch, Location};
+use super::{Batch, Location, Origins};
 use crate::{Error, Result};
 
 /// A row that was set aside, with where it came from and why.
@@ -50,12 +50,13 @@ impl Reject {
             Arc::new(rejects.iter().map(cell).collect::<StringArray>())
         };
         let locations = rejects.iter().map(|reject| reject.location.to_string());
-        Ok(Batch::new(RecordBatch::try_from_iter_with_nullable([
+        let records = RecordBatch::try_from_iter_with_nullable([
             ("source", Arc::new(StringArray::new_repeated(node, rejects.len())) as ArrayRef, true),
             ("location", Arc::new(StringArray::from_iter_values(locations)), true),
             ("column", column(|reject| reject.column.as_deref()), true),
             ("reason", column(|reject| Some(&reject.reason)), true),
             ("record", column(|reject| Some(&reject.record)), true),
-        ])?))
+        ])?;
+        Batch::with_origins(records, Origins::of(rejects.iter().map(|reject| &reject.location)))
     }
 }

@@ -1,0 +1,127 @@
+//! How a run is tuned, watched and stopped.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::report::Tally;
+use crate::{Error, Report, Result};
+
+const DEFAULT_BATCH_ROWS: usize = 8192;
+const DEFAULT_MEMORY: usize = 256_000_000;
+const MOST_THREADS: usize = 1024;
+const MOST_BATCH_ROWS: usize = 100_000_000;
+
+/// A run's settings. None of them changes the result.
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    threads: Option<usize>,
+    batch_rows: Option<usize>,
+    memory: Option<usize>,
+    pub(crate) control: Control,
+}
+
+impl RunOptions {
+    /// Sets the number of compute threads. The default is one per core.
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Sets the most rows a source puts in one batch. The default is 8192.
+    #[must_use]
+    pub fn with_batch_rows(self, rows: usize) -> Self {
+        Self { batch_rows: Some(rows), ..self }
+    }
+
+    /// Sets the budget for rows in flight and rows kept by sorts and joins. The default is 256 MB.
+    #[must_use]
+    pub fn with_memory(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
+    /// Lets `control` watch and cancel the run.
+    #[must_use]
+    pub fn with_control(self, control: Control) -> Self {
+        Self { control, ..self }
+    }
+
+    /// Takes from `fallback` the settings that are not set here.
+    #[must_use]
+    pub fn or(self, fallback: &Self) -> Self {
+        Self {
+            threads: self.threads.or(fallback.threads),
+            batch_rows: self.batch_rows.or(fallback.batch_rows),
+            memory: self.memory.or(fallback.memory),
+            control: self.control,
+        }
+    }
+
+    pub(crate) fn threads(&self) -> Result<usize> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        within("threads", self.threads.unwrap_or_else(cores), MOST_THREADS)
+    }
+
+    pub(crate) fn batch_rows(&self) -> Result<usize> {
+        within("batch_rows", self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS), MOST_BATCH_ROWS)
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        self.memory.unwrap_or(DEFAULT_MEMORY)
+    }
+}
+
+fn within(name: &str, value: usize, most: usize) -> Result<usize> {
+    if (1..=most).contains(&value) {
+        return Ok(value);
+    }
+    Err(Error::config(format_args!("`{name}` must be from 1 to {most}, not {value}")).about(name))
+}
+
+/// Watches and cancels a run from another thread. Clones share their state.
+#[derive(Clone, Default)]
+pub struct Control(Arc<Controlled>);
+
+#[derive(Default)]
+struct Controlled {
+    cancelled: AtomicBool,
+    run: Mutex<Option<Watched>>,
+}
+
+struct Watched {
+    tallies: Arc<[Tally]>,
+    started: Instant,
+    took: Option<Duration>,
+}
+
+impl Control {
+    /// Stops the run within a batch. Hooks are torn down and nothing is published.
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, SeqCst);
+    }
+
+    /// True once [`cancel`](Self::cancel) has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled.load(SeqCst)
+    }
+
+    /// The rows so far. It has no nodes before the run starts, and stays readable after a failure.
+    pub fn report(&self) -> Report {
+        self.0.run.lock().as_ref().map_or_else(Report::default, |run| {
+            Report::of(&run.tallies, run.took.unwrap_or_else(|| run.started.elapsed()))
+        })
+    }
+
+    pub(crate) fn watch(&self, tallies: Arc<[Tally]>, started: Instant) {
+        *self.0.run.lock() = Some(Watched { tallies, started, took: None });
+    }
+
+    pub(crate) fn stop_clock(&self) {
+        if let Some(run) = &mut *self.0.run.lock() {
+            run.took = Some(run.started.elapsed());
+        }
+    }
+}
