@@ -88,7 +88,7 @@ impl Graph {
             if !names.insert((&node.name, node.sink.is_some())) {
                 report(Error::config("two nodes have this name"));
             }
-            if node.name.ends_with(REJECTS_SUFFIX) {
+            if node.sink.is_none() && node.name.ends_with(REJECTS_SUFFIX) {
                 report(Error::config("a name cannot end in `.rejects`, which means bad rows"));
             }
             if node.source.is_none() && node.inputs.is_empty() {
