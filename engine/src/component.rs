@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Batch, Context, Feed, Input, Result};
+use crate::{Batch, Context, Feed, Input, Reject, Result};
 
 /// Where rows come from. A source is read once, however many nodes use it.
 pub trait Source: Send {
@@ -14,6 +14,12 @@ pub trait Source: Send {
     /// Sends every row to `feed`, in order, and passes on the feed's errors: they mean that the
     /// run is stopping. With columns but no rows, it sends one empty batch.
     fn read(&mut self, feed: &mut Feed) -> Result<()>;
+
+    /// True for a source that mostly waits, such as a web API. It is read at once, to disk if need
+    /// be, where another source would wait for its turn in a union or a join.
+    fn reads_ahead(&self) -> bool {
+        false
+    }
 }
 
 /// A step that needs more than one batch at a time, such as a sort or a join.
@@ -53,12 +59,28 @@ pub trait Sink: Send {
         None
     }
 
+    /// Says that the batches to come are from the input at `index`. Called once for each input.
+    fn start_input(&mut self, _index: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes the batches in input order. They may be empty, and their columns may differ.
     fn write(&mut self, batch: Batch) -> Result<()>;
 
     /// Follows the last batch: does everything that can fail, short of publishing.
     fn prepare(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// True for a sink that can find bad rows among those it has taken.
+    fn rejects_rows(&self) -> bool {
+        false
+    }
+
+    /// Hands over the bad rows found so far, each with the index of its input, whose rejects it
+    /// joins. Asked after every other call before `commit`, if `rejects_rows` is true.
+    fn take_rejects(&mut self) -> Vec<(usize, Reject)> {
+        Vec::new()
     }
 
     /// Publishes, once every sink has prepared and every teardown has succeeded.
@@ -80,6 +102,10 @@ impl<S: Source + ?Sized> Source for Box<S> {
     fn read(&mut self, feed: &mut Feed) -> Result<()> {
         (**self).read(feed)
     }
+
+    fn reads_ahead(&self) -> bool {
+        (**self).reads_ahead()
+    }
 }
 
 impl<S: Sink + ?Sized> Sink for Box<S> {
@@ -95,12 +121,24 @@ impl<S: Sink + ?Sized> Sink for Box<S> {
         (**self).encoder()
     }
 
+    fn start_input(&mut self, index: usize) -> Result<()> {
+        (**self).start_input(index)
+    }
+
     fn write(&mut self, batch: Batch) -> Result<()> {
         (**self).write(batch)
     }
 
     fn prepare(&mut self) -> Result<()> {
         (**self).prepare()
+    }
+
+    fn rejects_rows(&self) -> bool {
+        (**self).rejects_rows()
+    }
+
+    fn take_rejects(&mut self) -> Vec<(usize, Reject)> {
+        (**self).take_rejects()
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -120,6 +120,18 @@ impl Graph {
         self.tables().find(|(_, node)| node.name == name).map(|(index, _)| index)
     }
 
+    /// The nodes that must end before `input` can: its producer, and for rejects the sinks that
+    /// add to them.
+    fn feeders(&self, input: String) -> Vec<(String, usize)> {
+        let adds_rejects = |node: &Node| {
+            let reads = |name: &str| node.inputs.iter().any(|own| own == name || *own == input);
+            node.sink.as_ref().is_some_and(|sink| sink.rejects_rows())
+                && input.strip_suffix(REJECTS_SUFFIX).is_some_and(reads)
+        };
+        let sinks = (0..self.nodes.len()).filter(|&node| adds_rejects(&self.nodes[node]));
+        self.producer(&input).into_iter().chain(sinks).map(|node| (input.clone(), node)).collect()
+    }
+
     fn unknown_input(&self, input: &str) -> Error {
         let suffix = if input.contains('.') { REJECTS_SUFFIX } else { "" };
         let known = self.tables().map(|(_, node)| format!("{}{suffix}", node.name));
@@ -132,10 +144,7 @@ impl Graph {
     /// through the rest must come back on itself.
     fn cycle(&self) -> Option<Error> {
         let inputs: Vec<Vec<(String, usize)>> = (self.nodes.iter())
-            .map(|node| {
-                let known = |input: String| self.producer(&input).map(|index| (input, index));
-                node.all_inputs().filter_map(known).collect()
-            })
+            .map(|node| node.all_inputs().flat_map(|input| self.feeders(input)).collect())
             .collect();
         let mut ordered = vec![false; self.nodes.len()];
         let waits_for =

@@ -119,6 +119,12 @@ impl Tally {
         self.added.add(kept + dropped - taken);
     }
 
+    /// Books rows that a sink had taken and then found to be bad.
+    pub(crate) fn reject_written(&self, rows: usize) {
+        self.rejected.add(rows);
+        self.rows_out.0.fetch_sub(rows, Relaxed);
+    }
+
     pub(crate) fn finish(&self) {
         self.finished.store(true, Relaxed);
     }

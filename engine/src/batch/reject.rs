@@ -34,15 +34,16 @@ impl Reject {
         self
     }
 
-    /// The failure of a run in which nothing reads the rejects of `node`.
-    pub(crate) fn into_error(self, node: &str) -> Error {
-        let mut error = Error::new(self.reason);
-        if let Some(column) = self.column {
+    /// What becomes of the rejects of `node` when nothing reads them.
+    pub(crate) fn fail_on_first(node: &str, rejects: Vec<Self>) -> Result<()> {
+        let Some(first) = rejects.into_iter().next() else { return Ok(()) };
+        let mut error = Error::new(first.reason);
+        if let Some(column) = first.column {
             error = error.context(format_args!("column `{column}`"));
         }
-        error.at(self.location).in_node(node).with_help(format_args!(
+        Err(error.at(first.location).in_node(node).with_help(format_args!(
             "to set bad rows aside and go on, add a sink with `input: {node}.rejects`"
-        ))
+        )))
     }
 
     pub(crate) fn table(node: &str, rejects: &[Self]) -> Result<Batch> {

@@ -15,6 +15,7 @@ use crate::{Batch, BatchBuffer, Context, Error, Result};
 
 pub(crate) struct Delivery {
     pub(crate) batch: Batch,
+    pub(crate) input: usize,
     pub(crate) permit: Arc<Permit>,
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::edge::EdgeWriter;
 use super::halt::Turn;
+use super::plan::Role;
 use super::shared::Shared;
 use super::task::Flight;
 use crate::budget::Window;
@@ -17,6 +18,8 @@ pub struct Feed {
     outputs: Vec<EdgeWriter>,
     turn: Turn,
     rows_sent: u64,
+    /// Which of its inputs a union is passing on.
+    pub(crate) input: usize,
 }
 
 impl Feed {
@@ -26,7 +29,14 @@ impl Feed {
         window: Arc<Window>,
         outputs: Vec<EdgeWriter>,
     ) -> Self {
-        Self { shared, window, outputs, turn: Turn { segment, sequence: 0 }, rows_sent: 0 }
+        Self {
+            shared,
+            window,
+            outputs,
+            turn: Turn { segment, sequence: 0 },
+            rows_sent: 0,
+            input: 0,
+        }
     }
 
     /// The run's settings and resources.
@@ -79,6 +89,7 @@ impl Feed {
         self.context().check_running()?;
         let flight = Flight {
             turn: self.turn,
+            input: self.input,
             permit: Arc::new(self.window.admit(bytes).ok_or_else(Error::interrupted)?),
             slots: self.outputs.iter().map(EdgeWriter::reserve).collect(),
             _busy: self.shared.working.enter(),
@@ -92,7 +103,12 @@ impl Feed {
     pub(crate) fn drive(mut self, produce: impl FnOnce(&mut Self) -> Result<()>) {
         let (shared, node) = (self.shared.clone(), self.node());
         match shared.in_node(node, || produce(&mut self)) {
-            Ok(()) => self.outputs.iter().for_each(EdgeWriter::end),
+            Ok(()) => {
+                self.outputs.iter().for_each(EdgeWriter::end);
+                if shared.plan.segments[self.turn.segment].role == Role::Source {
+                    shared.tallies[node].finish();
+                }
+            }
             Err(error) => shared.context.halt.fail(error, Some(self.turn)),
         }
     }

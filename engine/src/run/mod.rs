@@ -4,9 +4,11 @@ mod edge;
 mod feed;
 mod halt;
 mod hooks;
+mod lower;
 mod options;
 mod plan;
 mod shared;
+mod sinks;
 mod task;
 mod threads;
 mod union;
@@ -19,9 +21,11 @@ pub use edge::Input;
 pub use feed::Feed;
 pub(crate) use halt::Halt;
 use hooks::Lane;
+use lower::{Lowered, Producer};
 pub use options::{Control, RunOptions};
-use plan::{Lowered, Plan, Producer, Role, SinkSlot};
+use plan::{Plan, Role};
 use shared::{Census, Event, Shared};
+use sinks::SinkSlot;
 use task::Task;
 use threads::Threads;
 
@@ -31,7 +35,7 @@ use crate::{Context, Graph, Report, Result, Store};
 pub(crate) fn run(graph: Graph, options: &RunOptions) -> Result<Report> {
     let _span = tracing::error_span!("run").entered();
     let started = Instant::now();
-    let Lowered { plan, producers, sinks, tallies } = Lowered::of(graph);
+    let Lowered { plan, producers, sinks, tallies, .. } = Lowered::of(graph);
     let tallies: Arc<[Tally]> = tallies.into();
     options.control.watch(tallies.clone(), started);
     let outcome = Context::new(options)
@@ -97,7 +101,7 @@ impl Run {
                 self.shared.in_node(segment.node, || source.open(context))?;
             }
         }
-        for SinkSlot { node, edge, sink } in sinks {
+        for SinkSlot { node, edge, sink, .. } in sinks {
             let encoder =
                 self.shared.in_node(*node, || sink.open(context).map(|()| sink.encoder()))?;
             plan.edges[*edge].encoder.get_or_init(|| encoder);

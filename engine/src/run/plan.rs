@@ -1,4 +1,4 @@
-//! Lowers a graph to segments.
+//! A graph as the scheduler sees it.
 //!
 //! A *segment* is one producer (a source or a stage, on its own thread) and the tree of per-batch
 //! operations below it, which runs as one compute job while the batch is in cache. The tree's
@@ -8,10 +8,8 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use super::hooks::HookSlot;
-use super::union::Union;
-use crate::graph::{Node, REJECTS_SUFFIX, Step};
-use crate::report::{Counter, Tally};
-use crate::{BaseHook, Encoder, Graph, NodeKind, Sink, Source, Stage};
+use crate::Encoder;
+use crate::report::Counter;
 
 /// A point in a segment's tree: an index into [`Plan::ports`].
 pub(crate) type Port = usize;
@@ -54,6 +52,8 @@ pub(crate) struct Segment {
     pub(crate) outputs: Vec<usize>,
     pub(crate) hooks: Vec<usize>,
     pub(crate) role: Role,
+    /// True if its producer must never wait for a reader that is busy with another input.
+    pub(crate) reads_ahead: bool,
     /// The rows that its producer passed on or rejected, and those it said it dropped.
     pub(crate) kept: Counter,
     pub(crate) dropped: Counter,
@@ -64,7 +64,7 @@ pub(crate) enum Role {
     Source,
     Stage,
     /// Passes rows on unchanged, so it has nothing to account for.
-    Union,
+    Relay,
 }
 
 #[derive(Default)]
@@ -80,17 +80,6 @@ pub(crate) struct Edge {
     pub(crate) rows: Counter,
 }
 
-pub(crate) enum Producer {
-    Source(Box<dyn Source>),
-    Stage(Box<dyn Stage>),
-}
-
-pub(crate) struct SinkSlot {
-    pub(crate) node: usize,
-    pub(crate) edge: usize,
-    pub(crate) sink: Box<dyn Sink>,
-}
-
 #[derive(Default)]
 pub(crate) struct Plan {
     /// What happens to a batch at each port. Several operations are a fan-out.
@@ -100,154 +89,9 @@ pub(crate) struct Plan {
     pub(crate) hooks: Vec<HookSlot>,
 }
 
-/// A plan, and the parts that move to threads of their own.
-#[derive(Default)]
-pub(crate) struct Lowered {
-    pub(crate) plan: Plan,
-    /// One for each segment.
-    pub(crate) producers: Vec<Producer>,
-    pub(crate) sinks: Vec<SinkSlot>,
-    pub(crate) tallies: Vec<Tally>,
-}
-
-/// Where other nodes attach to a node.
-#[derive(Clone, Copy)]
-struct Outputs {
-    rows: Port,
-    rejects: Port,
-    rejects_are_read: bool,
-}
-
-impl Lowered {
-    /// `graph` has no problems.
-    pub(crate) fn of(graph: Graph) -> Self {
-        let mut lowered = Self::default();
-        let written = inputs_that_reach_a_sink(&graph);
-        let outputs: Vec<Outputs> = (graph.nodes.iter())
-            .map(|node| Outputs {
-                rows: lowered.port(),
-                rejects: lowered.port(),
-                rejects_are_read: written.contains(&format!("{}{REJECTS_SUFFIX}", node.name)),
-            })
-            .collect();
-        let port_of = |input: String| {
-            let outputs = outputs[graph.producer(&input)?];
-            Some(if input.ends_with(REJECTS_SUFFIX) { outputs.rejects } else { outputs.rows })
-        };
-        let inputs: Vec<Vec<Port>> = graph
-            .nodes
-            .iter()
-            .map(|node| node.all_inputs().filter_map(port_of).collect())
-            .collect();
-        for ((node, inputs), outputs) in graph.nodes.into_iter().zip(inputs).zip(outputs) {
-            lowered.add_node(node, &inputs, outputs);
-        }
-        (0..lowered.plan.segments.len()).for_each(|segment| lowered.plan.survey(segment));
-        lowered
-    }
-
-    /// `inputs` are the node's own, then those of its stages in order.
-    fn add_node(&mut self, mut node: Node, inputs: &[Port], outputs: Outputs) {
-        let index = self.tallies.len();
-        let (main, mut sides) = inputs.split_at(node.inputs.len());
-        let (kind, start) = match (node.source, main) {
-            (Some(source), _) => {
-                (NodeKind::Source, self.segment(index, Role::Source, Producer::Source(source), &[]))
-            }
-            (None, &[only]) => (NodeKind::Transform, only),
-            (None, several) => (NodeKind::Transform, self.union(index, several, Union::tables())),
-        };
-        let kind = if node.sink.is_some() { NodeKind::Sink } else { kind };
-        self.tallies.push(Tally::new(&node.name, kind));
-        let mut port = self.then(start, |next| Op::Enter { node: index, next });
-        if let Some(sink) = node.sink {
-            let edge = self.edge(port, Edge { sink: Some(index), ..Edge::default() });
-            return self.sinks.push(SinkSlot { node: index, edge, sink });
-        }
-
-        sort_hooks(&mut node.steps);
-        let mut rejects = Vec::new();
-        let mut settle = |lowered: &mut Self, port| {
-            let rejects = outputs.rejects_are_read.then(|| *rejects.push_mut(lowered.port()));
-            lowered.then(port, |next| Op::Settle { node: index, next, rejects })
-        };
-        for step in node.steps {
-            port = match step {
-                Step::Hook(hook) | Step::Fixed(hook) => self.hook(index, port, hook, outputs),
-                Step::Stage(stage) => {
-                    let own_sides = sides.split_off(..stage.side_inputs().len()).unwrap_or(&[]);
-                    let inputs = [&[settle(self, port)], own_sides].concat();
-                    self.segment(index, Role::Stage, Producer::Stage(stage), &inputs)
-                }
-            };
-        }
-        let port = settle(self, port);
-        self.plan.ports[port].push(Op::Leave { node: index, next: outputs.rows });
-        self.route_rejects(index, &rejects, outputs.rejects);
-    }
-
-    /// Joins the rejects from each of a node's segments into the one port that others read.
-    fn route_rejects(&mut self, node: usize, parts: &[Port], port: Port) {
-        let joined = match parts {
-            &[only] => only,
-            // With no parts this yields nothing, which ends the readers that lead to no sink.
-            several => self.union(node, several, Union::same_columns()),
-        };
-        self.plan.ports[joined].push(Op::Forward { next: port });
-    }
-
-    fn hook(&mut self, node: usize, port: Port, hook: Box<dyn BaseHook>, to: Outputs) -> Port {
-        let index = self.plan.hooks.len();
-        let next = self.then(port, |next| Op::Hook { hook: index, next });
-        self.plan.hooks.push(HookSlot::new(hook, node, next, to.rejects_are_read));
-        next
-    }
-
-    fn union(&mut self, node: usize, inputs: &[Port], union: Union) -> Port {
-        self.segment(node, Role::Union, Producer::Stage(Box::new(union)), inputs)
-    }
-
-    fn segment(&mut self, node: usize, role: Role, producer: Producer, inputs: &[Port]) -> Port {
-        let to = Some(self.plan.segments.len());
-        let inputs = inputs.iter().map(|&port| self.edge(port, Edge { to, ..Edge::default() }));
-        let inputs = inputs.collect();
-        let root = self.port();
-        self.producers.push(producer);
-        self.plan.segments.push(Segment {
-            node,
-            root,
-            inputs,
-            outputs: Vec::new(),
-            hooks: Vec::new(),
-            role,
-            kept: Counter::default(),
-            dropped: Counter::default(),
-        });
-        root
-    }
-
-    fn edge(&mut self, port: Port, edge: Edge) -> usize {
-        let index = self.plan.edges.len();
-        self.plan.edges.push(edge);
-        self.plan.ports[port].push(Op::Deliver { edge: index });
-        index
-    }
-
-    fn port(&mut self) -> Port {
-        self.plan.ports.push(Vec::new());
-        self.plan.ports.len() - 1
-    }
-
-    fn then(&mut self, port: Port, op: impl FnOnce(Port) -> Op) -> Port {
-        let next = self.port();
-        self.plan.ports[port].push(op(next));
-        next
-    }
-}
-
 impl Plan {
     /// Finds the hooks and edges in a segment's tree.
-    fn survey(&mut self, index: usize) {
+    pub(crate) fn survey(&mut self, index: usize) {
         let segment = &mut self.segments[index];
         let mut ports = vec![segment.root];
         while let Some(port) = ports.pop() {
@@ -278,8 +122,8 @@ impl Plan {
         self.edges[edge].to.is_some_and(|segment| self.segments[segment].inputs.len() > 1)
     }
 
-    /// True if holding up `edge` could starve another fan-in, as in a diamond. Otherwise its
-    /// producers can simply wait their turn, which is cheaper than spilling.
+    /// True if holding up `edge` could starve another fan-in, as in a diamond, or would idle a
+    /// source that reads ahead. Otherwise its producers can simply wait their turn, which is cheaper than spilling.
     pub(crate) fn must_keep_flowing(&self, edge: usize) -> bool {
         let upstream = reachable([self.edges[edge].from], |segment| {
             self.segments[segment].inputs.iter().map(|&input| self.edges[input].from).collect()
@@ -289,6 +133,9 @@ impl Plan {
         let held_up = reachable(upstream.iter().copied(), |segment| {
             other_outputs(segment).filter_map(|output| self.edges[output].to).collect()
         });
+        if upstream.iter().any(|&segment| self.segments[segment].reads_ahead) {
+            return true;
+        }
         held_up.into_iter().flat_map(other_outputs).any(|output| {
             self.is_fan_in(output)
                 && self.edges[output].to.is_some_and(|to| !upstream.contains(&to))
@@ -296,7 +143,7 @@ impl Plan {
     }
 }
 
-fn reachable<T: Clone + Eq + std::hash::Hash>(
+pub(crate) fn reachable<T: Clone + Eq + std::hash::Hash>(
     start: impl IntoIterator<Item = T>,
     next: impl Fn(T) -> Vec<T>,
 ) -> HashSet<T> {
@@ -308,23 +155,4 @@ fn reachable<T: Clone + Eq + std::hash::Hash>(
         }
     }
     found
-}
-
-/// Rejects that are read but never written would be lost, so only these count as read.
-fn inputs_that_reach_a_sink(graph: &Graph) -> HashSet<String> {
-    let sinks = graph.nodes.iter().filter(|node| node.sink.is_some());
-    reachable(sinks.flat_map(Node::all_inputs), |input| {
-        let producer = graph.producer(&input).filter(|_| !input.ends_with(REJECTS_SUFFIX));
-        producer.iter().flat_map(|&node| graph.nodes[node].all_inputs()).collect()
-    })
-}
-
-fn sort_hooks(steps: &mut [Step]) {
-    let priority = |step: &Step| match step {
-        Step::Hook(hook) => Some(hook.priority()),
-        Step::Fixed(_) | Step::Stage(_) => None,
-    };
-    for neighbours in steps.split_mut(|step| priority(step).is_none()) {
-        neighbours.sort_by_key(priority);
-    }
 }

@@ -21,6 +21,8 @@ use crate::{Batch, Origins, Reject, Result, Store};
 /// What all the branches of one batch share.
 pub(crate) struct Flight {
     pub(crate) turn: Turn,
+    /// Which of a union's inputs the batch is from.
+    pub(crate) input: usize,
     pub(crate) permit: Arc<Permit>,
     /// The batch's place in the queue of each of the segment's edges.
     pub(crate) slots: Vec<Sender<Delivery>>,
@@ -207,10 +209,7 @@ impl Shared {
         let rejects = task.take_rejects();
         tally.rejected.add(rejects.len());
         let Some(port) = port else {
-            return rejects
-                .into_iter()
-                .next()
-                .map_or(Ok(()), |bad| Err(bad.into_error(&tally.name)));
+            return Reject::fail_on_first(&tally.name, rejects);
         };
         self.advance(Task::new(Reject::table(&tally.name, &rejects)?, task.flight.clone()), port)
     }
@@ -223,8 +222,9 @@ impl Shared {
             self.in_node(sink, || encode(&mut batch))?;
         }
         flight.permit.grow_to(batch.memory_size());
+        let delivery = Delivery { batch, input: flight.input, permit: flight.permit.clone() };
         // A reader that has gone has either failed the run or has no use for more rows.
-        let _ = flight.slots[edge.slot].send(Delivery { batch, permit: flight.permit.clone() });
+        let _ = flight.slots[edge.slot].send(delivery);
         Ok(())
     }
 }

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::Receiver;
 
 use super::edge::{EdgeReader, EdgeWriter, edge};
-use super::plan::{Producer, SinkSlot};
+use super::lower::Producer;
 use super::shared::{Census, Event, Shared};
+use super::sinks::SinkSlot;
 use super::task::Task;
 use crate::budget::Window;
 use crate::{Feed, Input, Result};
@@ -73,7 +74,7 @@ impl Threads {
             let outputs: Vec<EdgeWriter> =
                 plan.segments[segment].outputs.iter().map(|&edge| writers.take(edge)).collect();
             let feed = Feed::new(shared.clone(), segment, windows[segment].clone(), outputs);
-            self.start_producer(producer, plan.segments[segment].node, inputs, feed)?;
+            self.start_producer(producer, inputs, feed)?;
         }
         Ok(())
     }
@@ -86,18 +87,12 @@ impl Threads {
         Window::new(context.budget.clone(), 2 * context.threads() + hook_threads + 2)
     }
 
-    fn start_producer(
-        &self,
-        producer: Producer,
-        node: usize,
-        mut inputs: Vec<Input>,
-        feed: Feed,
-    ) -> Result<()> {
+    fn start_producer(&self, producer: Producer, mut inputs: Vec<Input>, feed: Feed) -> Result<()> {
         match producer {
             Producer::Source(mut source) => {
-                let (busy, tallies) = (self.reading.enter(), self.shared.tallies.clone());
+                let busy = self.reading.enter();
                 spawn("source", move || {
-                    feed.drive(move |feed| source.read(feed).map(|()| tallies[node].finish()));
+                    feed.drive(move |feed| source.read(feed));
                     drop(busy);
                 })?
             }
@@ -120,18 +115,12 @@ impl Threads {
     fn start_sink(&mut self, mut slot: SinkSlot, mut reader: EdgeReader) -> Result<()> {
         let (shared, busy) = (self.shared.clone(), self.shared.working.enter());
         self.sinks.push(spawn("sink", move || {
-            let outcome = shared.in_node(slot.node, || {
-                while let Some(delivery) = reader.next()? {
-                    let rows = delivery.batch.num_rows();
-                    slot.sink.write(delivery.batch)?;
-                    shared.tallies[slot.node].rows_out.add(rows);
-                    drop(delivery.permit);
-                }
-                slot.sink.prepare()
-            });
+            let tally = &shared.tallies[slot.node];
+            let outcome = shared.in_node(slot.node, || slot.fill(&mut reader, tally));
             if let Err(error) = outcome {
                 shared.context.halt.fail(error, None);
             }
+            slot.routes.clear();
             drop(busy);
             slot
         })?);

@@ -23,10 +23,13 @@ impl Stage for Union {
     }
 
     fn run(&mut self, input: Input, sides: Vec<Input>, feed: &mut Feed) -> Result<()> {
-        for batch in input.chain(sides.into_iter().flatten()) {
-            let mut batch = batch?;
-            batch.set_header(batch.header().max(self.header));
-            feed.send(batch)?;
+        for (index, input) in [input].into_iter().chain(sides).enumerate() {
+            feed.input = index;
+            for batch in input {
+                let mut batch = batch?;
+                batch.set_header(batch.header().max(self.header));
+                feed.send(batch)?;
+            }
         }
         Ok(())
     }

@@ -18,7 +18,8 @@ fn run_around(b: Probe, sink_fails_in: &'static str, options: &RunOptions) -> (E
     for (name, probe) in [("a", passing()), ("b", b), ("c", passing())] {
         node.hook(Probe { name, log: log.clone(), ..probe });
     }
-    let sink = Collect { name: "out", log: log.clone(), fails_in: sink_fails_in, ..Collect::default() };
+    let sink =
+        Collect { name: "out", log: log.clone(), fails_in: sink_fails_in, ..Collect::default() };
     graph.sink("out", ["numbers"], sink);
     let error = graph.run(options).unwrap_err();
     (error, log.events().into_iter().filter(|event| event != "prepare out").collect())
@@ -34,11 +35,16 @@ fn on_every_lane(make: impl Fn() -> Probe) -> [Probe; 3] {
 
 #[test]
 fn teardown_follows_an_error() {
-    let failing = || {
-        hook(|batch, _| {
-            if numbers_of(&batch).contains(&42) { Err(Error::new("no luck")) } else { Ok(batch) }
-        })
-    };
+    let failing =
+        || {
+            hook(|batch, _| {
+                if numbers_of(&batch).contains(&42) {
+                    Err(Error::new("no luck"))
+                } else {
+                    Ok(batch)
+                }
+            })
+        };
     for probe in on_every_lane(failing) {
         let (error, events) = run_around(probe, "", &tuned((4, 10, 1 << 30)));
         assert_eq!(error.to_string(), "numbers: hook `b`: numbers.txt:41 to 50: no luck");
@@ -118,7 +124,11 @@ fn sinks_commit_after_every_prepare_and_teardown() {
     let mut graph = Graph::new();
     graph.source("numbers", Numbers(10)).hook(Probe { log: log.clone(), ..passing() });
     for (name, last) in [("remote", true), ("local", false)] {
-        graph.sink(name, ["numbers"], Collect { name, last, log: log.clone(), ..Collect::default() });
+        graph.sink(
+            name,
+            ["numbers"],
+            Collect { name, last, log: log.clone(), ..Collect::default() },
+        );
     }
     graph.run(&RunOptions::default()).unwrap();
     assert_eq!(log.events()[3..], ["teardown probe", "commit local", "commit remote"]);
@@ -139,7 +149,10 @@ fn hooks_run_by_priority_and_share_a_new_store_for_each_batch() {
     };
     let mut graph = Graph::new();
     let node = graph.source("numbers", Numbers(2)).step(signing('a', 99));
-    node.hook(signing('e', 100)).hook(signing('c', 50)).hook(signing('d', 50)).hook(signing('b', 0));
+    node.hook(signing('e', 100))
+        .hook(signing('c', 50))
+        .hook(signing('d', 50))
+        .hook(signing('b', 0));
     graph.transform("next", ["numbers"]).hook(signing('z', 50));
     graph.run(&tuned((1, 1, 1))).unwrap();
     assert_eq!(log.events(), ["a", "ab", "abc", "abcd", "abcde", "z"].repeat(2));
