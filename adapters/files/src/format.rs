@@ -9,6 +9,9 @@ use crate::{ReadOptions, WriteOptions};
 
 const FORMATS: &[&Format] = &[
     // One line for each format.
+    &crate::parquet::PARQUET,
+    &crate::ipc::ARROW,
+    &crate::ipc::ARROW_STREAM,
 ];
 
 /// One file format.

@@ -4,10 +4,14 @@
 //! only turns bytes into batches and back: it is one module, and one line in `format::FORMATS`.
 
 mod codec;
+mod columnar;
+mod fixed_schema;
 mod format;
 mod input;
+mod ipc;
 mod options;
 mod output;
+mod parquet;
 mod sink;
 mod source;
 

@@ -39,6 +39,9 @@ pub struct ReadOptions {
     /// CSV: stop after this many rows, bad ones included.
     #[serde(skip)]
     pub limit: Option<u64>,
+    /// Parquet: read just these row groups of each file, counted from 0, in this order.
+    #[serde(skip)]
+    pub row_groups: Option<Vec<usize>>,
 }
 
 impl ReadOptions {
@@ -54,6 +57,7 @@ impl ReadOptions {
             ("encoding", self.encoding.is_some()),
             ("records_path", self.records_path.is_some()),
             ("limit", self.limit.is_some()),
+            ("row_groups", self.row_groups.is_some()),
         ])
     }
 }

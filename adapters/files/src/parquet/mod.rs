@@ -1,0 +1,15 @@
+//! Parquet files.
+
+mod read;
+mod write;
+
+use crate::format::Format;
+
+pub(crate) const PARQUET: Format = Format {
+    names: &["parquet", "parq", "pq"],
+    is_text: false,
+    read_options: &["row_groups"],
+    write_options: &[],
+    reader: read::reader,
+    writer: write::writer,
+};
