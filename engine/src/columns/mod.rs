@@ -8,3 +8,6 @@ mod widen;
 pub use name_list::NameList;
 pub use names::{find, require};
 pub use widen::{SchemaUnion, align, conform};
+
+/// The most keys that one row may have, and the most columns that differing rows may add up to.
+const MAX_COLUMNS: usize = 10_000;
