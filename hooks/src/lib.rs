@@ -1,7 +1,17 @@
 //! Format-free hooks and stages: types, expressions, sorting and joins.
 
 mod column_ref;
+mod cut;
+mod head;
+mod join;
+mod keys;
+mod plain;
 mod schema;
+mod sort;
 
 pub use column_ref::ColumnRef;
+pub use cut::{Cut, Cutout};
+pub use head::{Head, HeadConfig};
+pub use join::{Join, JoinConfig};
 pub use schema::{ColumnSpec, Literal, SchemaCheck, SchemaConfig};
+pub use sort::{Distinct, DistinctConfig, Sort, SortConfig};
