@@ -5,6 +5,7 @@ mod cut;
 mod head;
 mod join;
 mod keys;
+pub mod parse;
 mod plain;
 mod schema;
 mod sort;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use headrace_engine::{Error, Result};
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
@@ -10,6 +11,7 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::ColumnType;
+use crate::parse::NumberFormat;
 
 /// Types and checks for some of a source's columns. The rest pass through.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -25,6 +27,38 @@ pub struct SchemaConfig {
     pub decimal: Option<char>,
     /// The mark between groups of digits of numbers in `schema`, such as `,` or a space.
     pub thousands: Option<char>,
+}
+
+impl SchemaConfig {
+    pub(super) fn check(&self) -> Result<()> {
+        let options = [
+            ("null_values", !self.null_values.is_empty()),
+            ("decimal", self.decimal.is_some()),
+            ("thousands", self.thousands.is_some()),
+        ];
+        match options.iter().find(|(_, is_set)| *is_set && self.schema.is_empty()) {
+            Some((option, _)) => Err(Error::config(format_args!(
+                "`{option}` applies to the columns in `schema`, and there are none"
+            ))
+            .with_help("give columns their types, as in `schema: {total: float64}`")
+            .about(option)),
+            None => check_marks(self.decimal, self.thousands),
+        }
+    }
+}
+
+fn check_marks(decimal: Option<char>, thousands: Option<char>) -> Result<()> {
+    if decimal.is_some_and(|mark| !".,".contains(mark)) {
+        return Err(Error::config("`decimal` must be \".\" or \",\"").about("decimal"));
+    }
+    let message = match thousands {
+        Some(mark) if !".,'’_".contains(mark) && !mark.is_whitespace() => {
+            "`thousands` must be a comma, a point, a space, an apostrophe or an underscore"
+        }
+        Some(_) if thousands == decimal => "`thousands` and `decimal` must differ",
+        _ => return Ok(()),
+    };
+    Err(Error::config(message).about("thousands"))
 }
 
 /// One column of a `schema`: a type's name, or a map of `type` and checks.
@@ -46,7 +80,7 @@ pub(super) struct ColumnOptions {
     pub(super) min: Option<Literal>,
     /// The highest number, date or timestamp allowed.
     pub(super) max: Option<Literal>,
-    /// A regular expression that the whole value must match.
+    /// A regular expression that the whole value must match, unless it has its own `^` or `$`.
     pub(super) pattern: Option<String>,
     /// The only values allowed.
     pub(super) one_of: Option<Vec<Literal>>,
@@ -56,6 +90,38 @@ pub(super) struct ColumnOptions {
     pub(super) decimal: Option<char>,
     /// Replaces the source's `thousands` for this column.
     pub(super) thousands: Option<char>,
+}
+
+impl ColumnOptions {
+    /// Refuses options that mean nothing for the column's type.
+    pub(super) fn check(&self) -> Result<()> {
+        use ColumnType::{Date, Decimal, Float64, Int32, Int64, Json, Timestamp};
+        let is_number = matches!(self.kind, Int32 | Int64 | Float64 | Decimal { .. });
+        let is_time = matches!(self.kind, Date | Timestamp);
+        let options = [
+            ("format", self.format.is_some(), is_time),
+            ("min", self.min.is_some(), is_number || is_time),
+            ("max", self.max.is_some(), is_number || is_time),
+            ("one_of", self.one_of.is_some(), self.kind != Json),
+            ("decimal", self.decimal.is_some(), is_number),
+            ("thousands", self.thousands.is_some(), is_number),
+        ];
+        match options.iter().find(|(_, is_set, applies)| *is_set && !applies) {
+            Some((option, ..)) => {
+                Err(Error::config(format_args!("`{option}` does not apply to {}", self.kind))
+                    .with_help("remove it, or change the column's `type`"))
+            }
+            None => check_marks(self.decimal, self.thousands),
+        }
+    }
+
+    /// The column's own marks, then those of the source that do not clash with them.
+    pub(super) fn number_format(&self, source: &SchemaConfig) -> NumberFormat {
+        let thousands = self.thousands.or(source.thousands.filter(|&m| Some(m) != self.decimal));
+        let decimal = self.decimal.or(source.decimal.filter(|&mark| Some(mark) != thousands));
+        let implied = if thousands == Some('.') { ',' } else { '.' };
+        NumberFormat::new(decimal.unwrap_or(implied), thousands)
+    }
 }
 
 // Written by hand because an untagged enum would hide which key of the map is wrong.
