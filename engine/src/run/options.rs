@@ -12,8 +12,6 @@ use crate::{Error, Report, Result};
 
 const DEFAULT_BATCH_ROWS: usize = 8192;
 const DEFAULT_MEMORY: usize = 256_000_000;
-const MOST_THREADS: usize = 1024;
-const MOST_BATCH_ROWS: usize = 100_000_000;
 
 /// A run's settings. None of them changes the result.
 #[derive(Clone, Default)]
@@ -25,6 +23,11 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// The highest thread count that a run accepts.
+    pub const MOST_THREADS: usize = 1024;
+    /// The largest batch size that a run accepts.
+    pub const MOST_BATCH_ROWS: usize = 100_000_000;
+
     /// Sets the number of compute threads. The default is one per core.
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
@@ -62,11 +65,11 @@ impl RunOptions {
 
     pub(crate) fn threads(&self) -> Result<usize> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        within("threads", self.threads.unwrap_or_else(cores), MOST_THREADS)
+        within("threads", self.threads.unwrap_or_else(cores), Self::MOST_THREADS)
     }
 
     pub(crate) fn batch_rows(&self) -> Result<usize> {
-        within("batch_rows", self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS), MOST_BATCH_ROWS)
+        within("batch_rows", self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS), Self::MOST_BATCH_ROWS)
     }
 
     pub(crate) fn memory(&self) -> usize {
