@@ -34,6 +34,11 @@ impl FileSource {
         self.base = folder.into();
         self
     }
+
+    /// Fails as the run would if the file is missing or the glob matches nothing.
+    pub fn check_exists(&self) -> Result<()> {
+        input::find(&self.base, &self.path, self.codec).map(drop)
+    }
 }
 
 impl Source for FileSource {
