@@ -1,0 +1,101 @@
+//! The variables of one run: the process's, then those of `.env` files.
+//!
+//! `${VAR}` and `getenv()` both read them here, so the two cannot disagree. The process's own
+//! environment is never changed.
+
+mod dotenv;
+mod expand;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use parking_lot::RwLock;
+
+use crate::diagnostics::{Diagnostic, Secrets, Span, is_secret_name};
+
+/// Clones share their variables, so one that is set late reaches them all.
+#[derive(Clone, Default)]
+pub(crate) struct Env(Arc<RwLock<HashMap<String, Variable>>>);
+
+struct Variable {
+    value: String,
+    origin: Arc<str>,
+    /// A place of lower rank that gives it another value.
+    overrides: Option<Arc<str>>,
+    was_read: AtomicBool,
+}
+
+impl Env {
+    /// In order of rank: the process, `.env` in `directory`, `.env` in the working directory.
+    pub(crate) fn load(directory: &Path) -> Self {
+        let env = Self::default();
+        let process = std::env::vars_os().map(|(name, value)| {
+            (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
+        });
+        env.fill("the environment", process);
+        let mut files = vec![directory.join(".env"), ".env".into()];
+        files.retain(|path| path.is_file());
+        files.dedup_by_key(|path| path.canonicalize().ok());
+        for path in files {
+            env.fill(&path.display().to_string(), dotenv::read(&path, &env));
+        }
+        env
+    }
+
+    /// Sets those of `variables` that have no value yet.
+    fn fill(&self, origin: &str, variables: impl IntoIterator<Item = (String, String)>) {
+        let origin: Arc<str> = origin.into();
+        let mut known = self.0.write();
+        for (name, value) in variables {
+            match known.get_mut(&name) {
+                Some(first) if first.value == value => {}
+                Some(first) => first.overrides = Some(origin.clone()),
+                None => {
+                    let (origin, was_read) = (origin.clone(), AtomicBool::new(false));
+                    known.insert(name, Variable { value, origin, overrides: None, was_read });
+                }
+            }
+        }
+    }
+
+    /// The value of `name`. The first use of one that has two values says which is taken.
+    pub(crate) fn get(&self, name: &str) -> Option<String> {
+        let known = self.0.read();
+        let Variable { value, origin, overrides, was_read } = known.get(name)?;
+        if !was_read.swap(true, Relaxed)
+            && let Some(other) = overrides
+        {
+            tracing::warn!("`{name}` is taken from {origin}; {other} gives it another value");
+        }
+        Some(value.clone())
+    }
+
+    /// The values read so far whose names mark them as secrets. A very short one is left out:
+    /// it would match a line number or a word by chance.
+    pub(crate) fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for (name, variable) in self.0.read().iter() {
+            if variable.was_read.load(Relaxed) && variable.value.len() > 3 && is_secret_name(name) {
+                secrets.add(&variable.value, &format!("${{{name}}}"));
+            }
+        }
+        secrets
+    }
+
+    /// Says, as an error or a warning, that `name` has no value.
+    pub(crate) fn unset(
+        &self,
+        name: &str,
+        severity: fn(&Span, String) -> Diagnostic,
+        span: &Span,
+    ) -> Diagnostic {
+        let known = self.0.read();
+        let help = match known.keys().find(|other| other.eq_ignore_ascii_case(name)) {
+            Some(other) => format!("did you mean `{other}`?"),
+            None => format!("export it, put it in `.env`, or write `${{{name}:-default}}`"),
+        };
+        severity(span, format!("the variable `{name}` is not set")).with_help(help)
+    }
+}

@@ -1,0 +1,82 @@
+//! Sources and sinks with a `path`, and oaa-runner's way to spell a CSV source.
+
+use headrace_engine::{Error, Sink};
+use headrace_files::{FileSink, FileSource, ReadOptions, WriteOptions};
+
+use super::Loader;
+use super::connector::Connector;
+use super::source::Origin;
+use crate::yaml::{Map, Node, Section, keys_of};
+
+const ANY_FORMAT: &str = "file";
+const TYPES: &[&str] = &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow"];
+const PATH_HELP: &str = "name a file, as in `path: data/orders.csv`";
+
+pub(super) const SOURCE: Connector<Origin> = Connector {
+    noun: "a file",
+    types: TYPES,
+    locators: &["path", "csv_filepath"],
+    options: keys_of::<ReadOptions>,
+    build: source,
+};
+
+pub(super) const SINK: Connector<Box<dyn Sink>> = Connector {
+    noun: "a file",
+    types: TYPES,
+    locators: &["path"],
+    options: keys_of::<WriteOptions>,
+    build: sink,
+};
+
+fn source(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Option<Origin> {
+    let is_oaa_style = section.take("csv_filepath").is_some();
+    if is_oaa_style && section.take("path").is_some() {
+        section.keep::<()>(Err(given_twice("path", "csv_filepath")));
+    }
+    let path_key = if is_oaa_style { "csv_filepath" } else { "path" };
+    let path = section.required::<String>(path_key, PATH_HELP);
+    let mut options = section.take_part::<ReadOptions>();
+    take_params(section, &mut options);
+    let mut options: ReadOptions = section.typed(options)?;
+    let path = path?;
+    let implied = named_type.or(is_oaa_style.then_some("csv"));
+    options.format = options.format.or_else(|| format_of(implied?, &path));
+    let source = section.keep(FileSource::new(path, options))?.relative_to(&loader.scope.directory);
+    section.keep(source.check_exists().map_err(|error| error.about(path_key)))?;
+    Some(Origin::Outside(Box::new(source)))
+}
+
+fn sink(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Option<Box<dyn Sink>> {
+    let path = section.required::<String>("path", PATH_HELP);
+    let (mut options, path) = (section.part::<WriteOptions>()?, path?);
+    options.format = options.format.or_else(|| format_of(named_type?, &path));
+    Some(Box::new(section.keep(FileSink::new(path, options))?.relative_to(&loader.scope.directory)))
+}
+
+/// Moves oaa-runner's `params.delimiter` among the options.
+fn take_params(section: &mut Section, options: &mut Map) {
+    let params = section.take("params").and_then(|node| Section::open(node, section.diagnostics));
+    let Some(mut params) = params else { return };
+    if let Some(delimiter) = params.take("delimiter").map(Node::clone)
+        && options.insert("delimiter".to_owned(), delimiter.into()).is_some()
+    {
+        section.keep::<()>(Err(given_twice("delimiter", "params.delimiter")));
+    }
+    params.finish();
+}
+
+fn given_twice(key: &str, other: &str) -> Error {
+    Error::config(format_args!("`{key}` and `{other}` say the same thing"))
+        .with_help("keep one")
+        .about(key)
+}
+
+/// The format that a type stands for, unless the name of the file is more exact.
+fn format_of(named_type: &str, path: &str) -> Option<String> {
+    let has_extension = |extension| path.to_lowercase().split('.').skip(1).any(|e| e == extension);
+    match named_type {
+        ANY_FORMAT => None,
+        "json" if has_extension("jsonl") || has_extension("ndjson") => None,
+        _ => Some(named_type.to_owned()),
+    }
+}
