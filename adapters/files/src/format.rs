@@ -9,6 +9,8 @@ use crate::{ReadOptions, WriteOptions};
 
 const FORMATS: &[&Format] = &[
     // One line for each format.
+    &crate::json::JSON,
+    &crate::json::JSON_LINES,
     &crate::parquet::PARQUET,
     &crate::ipc::ARROW,
     &crate::ipc::ARROW_STREAM,

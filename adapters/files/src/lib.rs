@@ -9,6 +9,7 @@ mod fixed_schema;
 mod format;
 mod input;
 mod ipc;
+mod json;
 mod options;
 mod output;
 mod parquet;

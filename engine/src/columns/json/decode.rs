@@ -1,5 +1,7 @@
 //! Decodes JSON objects straight into columns. A bad object leaves no trace among its neighbours.
 
+use std::iter::Peekable;
+
 use super::{Fault, RowsBuilder, Scanner, Value};
 use crate::{Batch, Origins, Place, Reject, Result};
 
@@ -9,30 +11,31 @@ pub fn decode_objects<'a>(
     place: &Place,
     records: impl IntoIterator<Item = (u64, &'a str)>,
 ) -> Result<Batch> {
-    decode_until(place, &mut records.into_iter(), |_| false)
+    decode_until(place, &mut records.into_iter().peekable(), |_, _| false)
 }
 
-/// Like [`decode_objects`], but leaves the rest of `records` for another batch once this one
-/// [is sparse](RowsBuilder::is_sparse).
+/// Like [`decode_objects`], but leaves `records` at the first one that would make the batch
+/// [sparse](RowsBuilder::would_be_sparse).
 pub fn decode_dense<'a>(
     place: &Place,
-    records: &mut impl Iterator<Item = (u64, &'a str)>,
+    records: &mut Peekable<impl Iterator<Item = (u64, &'a str)>>,
 ) -> Result<Batch> {
-    decode_until(place, records, RowsBuilder::is_sparse)
+    decode_until(place, records, RowsBuilder::would_be_sparse)
 }
 
 fn decode_until<'a>(
     place: &Place,
-    records: &mut impl Iterator<Item = (u64, &'a str)>,
-    is_full: fn(&RowsBuilder) -> bool,
+    records: &mut Peekable<impl Iterator<Item = (u64, &'a str)>>,
+    is_full: fn(&RowsBuilder, usize) -> bool,
 ) -> Result<Batch> {
     let mut rows = RowsBuilder::default();
     let mut positions = Vec::with_capacity(records.size_hint().0);
     let mut rejects = Vec::new();
     let mut members = Vec::new();
-    for (position, text) in records {
+    while let Some(&(position, text)) = records.peek() {
         members.clear();
         let outcome = match Scanner::read_all(text, |scanner| scanner.members_into(&mut members)) {
+            Ok(()) if is_full(&rows, members.len()) => break,
             Ok(()) => rows.push_row(&members).map_err(|error| error.message().to_owned()),
             Err(fault) => Err(explain(text, &fault)),
         };
@@ -40,9 +43,7 @@ fn decode_until<'a>(
             Ok(()) => positions.push(position),
             Err(reason) => rejects.push(Reject::new(place.at(position), reason, text)),
         }
-        if is_full(&rows) {
-            break;
-        }
+        records.next();
     }
     let mut batch = rows.finish_with_origins(Origins::new(place.clone(), positions))?;
     rejects.into_iter().for_each(|reject| batch.reject_unread(reject));

@@ -25,7 +25,7 @@ pub use rows::RowsBuilder;
 pub use scan::{Extent, extent};
 pub(super) use scan::{Fault, Scanner};
 pub(super) use text::Texts;
-pub use text::write_string;
+pub use text::{plain_len, write_string};
 pub use value::Value;
 
 const INFERRED: &str = "headrace.inferred";

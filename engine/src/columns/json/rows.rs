@@ -109,12 +109,13 @@ impl RowsBuilder {
         self.layout_ids.len()
     }
 
-    /// True once the rows share so few keys that the batch is mostly gaps. Starting a new batch
-    /// then keeps time and memory linear in the input.
-    pub fn is_sparse(&self) -> bool {
+    /// True if another row, with this many keys, could leave the batch mostly gaps. Starting a new
+    /// batch then keeps time and memory linear when rows share few keys.
+    pub fn would_be_sparse(&self, keys: usize) -> bool {
         const SMALL_BATCH_CELLS: usize = 1 << 16;
         const GAPS_PER_CELL: usize = 64;
-        self.num_rows() * self.columns.len() > SMALL_BATCH_CELLS.max(self.cells * GAPS_PER_CELL)
+        let room = SMALL_BATCH_CELLS.max((self.cells + keys) * GAPS_PER_CELL);
+        self.num_rows() * self.columns.len().max(keys) > room
     }
 
     /// The batch, with rows that the engine numbers.

@@ -18,7 +18,7 @@ pub(super) fn is_plain(bytes: &[u8]) -> bool {
 
 /// The number of bytes before the first quote, backslash or control character.
 #[inline]
-pub(super) fn plain_len(bytes: &[u8]) -> usize {
+pub fn plain_len(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 0xff;
     // Sets the high bit of the first byte below `limit`; the bits of later bytes mean nothing.
     let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
