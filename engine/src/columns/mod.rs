@@ -3,10 +3,12 @@
 pub mod json;
 mod name_list;
 mod names;
+mod text;
 mod widen;
 
 pub use name_list::NameList;
 pub use names::{find, require};
+pub use text::to_text;
 pub use widen::{SchemaUnion, align, conform};
 
 /// The most keys that one row may have, and the most columns that differing rows may add up to.
