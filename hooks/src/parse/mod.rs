@@ -10,6 +10,7 @@ mod time_format;
 
 use std::fmt::{self, Display};
 
+use headrace_engine::columns::json::Value;
 pub use moment::Moment;
 pub use number::NumberFormat;
 pub use time_format::TimeFormat;
@@ -55,15 +56,12 @@ pub fn boolean(text: &str) -> Result<bool, Unfit> {
 
 /// Checks JSON and removes the space between its tokens. Numbers keep their digits.
 pub fn json(text: &str) -> Result<String, Unfit> {
-    serde_json::from_str::<serde::de::IgnoredAny>(text)
-        .map_err(|_| Unfit("it is not valid JSON"))?;
-    let (mut in_string, mut escaped) = (false, false);
-    let kept = text.chars().filter(|&next| {
-        in_string ^= next == '"' && !escaped;
-        escaped = next == '\\' && !escaped;
-        in_string || !next.is_ascii_whitespace()
-    });
-    Ok(kept.collect())
+    const NOT_JSON: Unfit = Unfit("it is not valid JSON");
+    match Value::parse(text).map_err(|_| NOT_JSON)? {
+        Value::Nested(compact) => Ok(compact.into_owned()),
+        Value::Float(float) if !float.is_finite() => Err(NOT_JSON),
+        _ => Ok(text.trim().to_owned()),
+    }
 }
 
 #[cfg(test)]

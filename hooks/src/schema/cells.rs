@@ -4,10 +4,11 @@
 //! the rows were cut into batches.
 
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field};
 use headrace_engine::Result;
-use headrace_engine::columns::json::{self, CellEncoder};
+use headrace_engine::columns::json::{self, Value};
+use headrace_engine::columns::to_text;
 
 /// What a cell's text stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,31 +39,30 @@ impl Cells {
 
     pub(super) fn new(field: &Field, array: &ArrayRef) -> Result<Self> {
         if json::is_json(field) {
-            return Self::from_json(&to_text(array)?);
+            return Self::from_json(&to_text(field, array)?);
         }
         let form = match value_type(array.data_type()) {
             kind if kind.is_string() || kind.is_null() => {
-                return to_text(array).map(Self::from_text);
+                return to_text(field, array).map(Self::from_text);
             }
             kind if kind.is_binary() => return Self::from_bytes(field, array),
             kind if kind.is_nested() => Form::Nested,
             kind if kind.is_temporal() => Form::Temporal,
             _ => Form::Scalar,
         };
-        Ok(Self { text: print(field, array)?, forms: vec![form; array.len()] })
+        Ok(Self { text: to_text(field, array)?, forms: vec![form; array.len()] })
     }
 
     fn from_json(json: &StringArray) -> Result<Self> {
         let mut text = StringBuilder::with_capacity(json.len(), 0);
         let mut forms = vec![Form::Text; json.len()];
         for (cell, form) in json.iter().zip(&mut forms) {
-            match cell.map(str::trim) {
-                None | Some("null") => text.append_null(),
-                Some(cell) if cell.starts_with('"') => {
-                    text.append_value(serde_json::from_str::<String>(cell)?);
-                }
-                Some(cell) => {
-                    *form = if cell.starts_with(['[', '{']) { Form::Nested } else { Form::Scalar };
+            let cell = cell.unwrap_or("null");
+            match Value::parse(cell)? {
+                Value::Null => text.append_null(),
+                Value::Str(string) => text.append_value(string),
+                value => {
+                    *form = if let Value::Nested(_) = value { Form::Nested } else { Form::Scalar };
                     text.append_value(cell);
                 }
             }
@@ -72,8 +72,8 @@ impl Cells {
 
     /// Older Parquet writers store text as plain bytes.
     fn from_bytes(field: &Field, array: &ArrayRef) -> Result<Self> {
-        let bytes = arrow::compute::cast(array, &DataType::LargeBinary)?;
-        let printed = print(field, array)?;
+        let bytes = cast(array, &DataType::LargeBinary)?;
+        let printed = to_text(field, array)?;
         let cells =
             bytes.as_binary::<i64>().iter().zip(&printed).map(|(bytes, printed)| {
                 match bytes.map(str::from_utf8).transpose() {
@@ -108,33 +108,4 @@ fn value_type(kind: &DataType) -> &DataType {
         DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
         kind => kind,
     }
-}
-
-/// Like Arrow's `cast`, but it fails where that would put a null.
-pub(super) fn strict_cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
-}
-
-fn to_text(array: &ArrayRef) -> Result<StringArray> {
-    match array.as_string_opt() {
-        Some(text) => Ok(text.clone()),
-        None => Ok(strict_cast(array, &DataType::Utf8)?.as_string().clone()),
-    }
-}
-
-fn print(field: &Field, array: &ArrayRef) -> Result<StringArray> {
-    let encoder = CellEncoder::new(field, array)?;
-    let nulls = array.logical_nulls();
-    let mut text = StringBuilder::with_capacity(array.len(), 0);
-    let mut cell = Vec::new();
-    for row in 0..array.len() {
-        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-            text.append_null();
-            continue;
-        }
-        cell.clear();
-        encoder.write_text(row, &mut cell)?;
-        text.append_value(str::from_utf8(&cell)?);
-    }
-    Ok(text.finish())
 }

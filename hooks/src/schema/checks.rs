@@ -57,7 +57,7 @@ fn value_of(literal: &Literal, option: &str, column: &Converter) -> Result<Optio
         (array, faults) = plain.convert(&cells, false);
     }
     if let Some((_, reason)) = faults.pop() {
-        return Err(Error::config(format_args!("`{option}`: {reason}")));
+        return Err(Error::config(format_args!("`{option}`: {reason}")).about(option));
     }
     Ok(values(column.kind, &array).next().flatten().map(|value| match value {
         Value::Whole(whole) => Value::Whole(whole),
@@ -106,7 +106,7 @@ impl Checks {
         };
         let (min, max) = (bound(&options.min, "min")?, bound(&options.max, "max")?);
         if min.as_ref().zip(max.as_ref()).is_some_and(|(min, max)| min.0 > max.0) {
-            return Err(Error::config("`min` is above `max`, so no value can pass"));
+            return Err(Error::config("`min` is above `max`, so no value can pass").about("min"));
         }
         let min = min.map(|(min, written)| Check {
             condition: Condition::AtLeast(min),
@@ -137,7 +137,7 @@ impl Checks {
 fn one_of(list: &[Literal], column: &Converter) -> Result<Check> {
     const MOST_LISTED: usize = 12;
     if list.is_empty() {
-        return Err(Error::config("`one_of` is empty, so no value can pass"));
+        return Err(Error::config("`one_of` is empty, so no value can pass").about("one_of"));
     }
     let allowed = list.iter().filter_map(|item| value_of(item, "one_of", column).transpose());
     let mut allowed = allowed.collect::<Result<Vec<_>>>()?;

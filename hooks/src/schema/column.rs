@@ -27,19 +27,21 @@ pub(super) struct Column {
 
 impl Column {
     pub(super) fn new(name: &str, options: &ColumnOptions, source: &SchemaConfig) -> Result<Self> {
-        // The column's name finds the right line, where many columns have the same options.
-        Self::build(name, options, source)
-            .map_err(|error| error.context(format_args!("column `{name}`")).about(name))
+        Self::build(name, options, source).map_err(|error| {
+            let path = format!("schema.{name}.{}", error.subject().unwrap_or("type"));
+            error.context(format_args!("column `{name}`")).about(path)
+        })
     }
 
     fn build(name: &str, options: &ColumnOptions, source: &SchemaConfig) -> Result<Self> {
         options.check()?;
         let null_values = options.null_values.as_ref().unwrap_or(&source.null_values);
+        let format = options.format.as_deref().map(TimeFormat::new).transpose();
         let converter = Converter {
             kind: options.kind,
             null_values: null_values.iter().map(|null| null.0.trim().to_owned()).collect(),
             numbers: options.number_format(source),
-            format: options.format.as_deref().map(TimeFormat::new).transpose()?,
+            format: format.map_err(|error| error.about("format"))?,
         };
         let field = match options.kind {
             ColumnType::Json => json::declared_field(name),
@@ -83,7 +85,7 @@ impl Column {
             return Ok((array, Vec::new()));
         }
         let cells = Cells::new(field, input)?;
-        let is_declared_json = field.metadata() == self.field.metadata();
+        let is_declared_json = json::is_json(field) && !json::is_inferred(field);
         let text_is_value = batch.header() == Header::Absent || is_declared_json;
         let (array, mut faults) = self.converter.convert(&cells, text_is_value);
         let mismatches = self.pattern.iter().flat_map(|pattern| pattern.apply(&cells, &array));
@@ -103,8 +105,9 @@ struct Pattern {
 impl Pattern {
     fn new(pattern: &str) -> Result<Self> {
         let compile = |pattern: &str| {
-            Regex::new(pattern)
-                .map_err(|error| Error::config(format_args!("`pattern` is invalid: {error}")))
+            Regex::new(pattern).map_err(|error| {
+                Error::config(format_args!("`pattern` is invalid: {error}")).about("pattern")
+            })
         };
         let mut regex = compile(pattern)?;
         if !pattern.starts_with('^') && !pattern.ends_with('$') {

@@ -109,7 +109,8 @@ impl ColumnOptions {
         match options.iter().find(|(_, is_set, applies)| *is_set && !applies) {
             Some((option, ..)) => {
                 Err(Error::config(format_args!("`{option}` does not apply to {}", self.kind))
-                    .with_help("remove it, or change the column's `type`"))
+                    .with_help("remove it, or change the column's `type`")
+                    .about(option))
             }
             None => check_marks(self.decimal, self.thousands),
         }

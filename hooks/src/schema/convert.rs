@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float64Type, Int32Type, Int64Type,
     TimeUnit, TimestampMicrosecondType,
 };
 
 use super::ColumnType;
-use super::cells::{Cells, Form, strict_cast};
+use super::cells::{Cells, Form};
 use crate::parse::{self, Moment, NumberFormat, TimeFormat, Unfit};
 
 const OUT_OF_RANGE: Unfit = Unfit::new("it is out of range");
@@ -41,7 +42,9 @@ impl Converter {
             (from, _) => *from == to,
         };
         // Where a value is out of range, the detour finds its row.
-        (is_exact && self.null_values.is_empty()).then(|| strict_cast(array, &to).ok())?
+        let strict = CastOptions { safe: false, ..CastOptions::default() };
+        (is_exact && self.null_values.is_empty())
+            .then(|| cast_with_options(array, &to, &strict).ok())?
     }
 
     /// Converts every cell. For `json`, text is taken as a string if `text_is_value`, else parsed.
