@@ -1,13 +1,9 @@
 //! What to read from a database and how to write to one, whichever kind it is.
 
-use std::borrow::Cow;
-use std::fmt;
-
+use headrace_engine::columns::NameList;
 use headrace_engine::{Error, Result};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 /// What a SQL source reads: either a table or a query.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -54,7 +50,7 @@ pub struct SqlWriteOptions {
     pub mode: WriteMode,
     /// For `upsert`: the column, or list of columns, that identifies a row.
     #[serde(default)]
-    pub key: KeyColumns,
+    pub key: NameList,
 }
 
 impl SqlWriteOptions {
@@ -62,7 +58,7 @@ impl SqlWriteOptions {
         if self.table.trim().is_empty() {
             return Err(Error::config("a database sink needs the name of a `table`").about("table"));
         }
-        match (self.mode == WriteMode::Upsert, self.key.0.is_empty()) {
+        match (self.mode == WriteMode::Upsert, self.key.is_empty()) {
             (true, true) => Err(Error::config("`mode: upsert` needs a `key`")
                 .with_help("name the column or columns that identify a row, such as `key: id`")
                 .about("mode")),
@@ -88,48 +84,4 @@ pub enum WriteMode {
     Append,
     /// Updates the rows whose `key` it has, and adds the others.
     Upsert,
-}
-
-/// The columns that identify a row: one name, or a list of names.
-#[derive(Clone, Debug, Default)]
-pub struct KeyColumns(pub(crate) Vec<String>);
-
-impl From<Vec<String>> for KeyColumns {
-    fn from(names: Vec<String>) -> Self {
-        Self(names)
-    }
-}
-
-impl<'de> Deserialize<'de> for KeyColumns {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct NameOrList;
-
-        impl<'de> Visitor<'de> for NameOrList {
-            type Value = Vec<String>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a column name or a list of them")
-            }
-
-            fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
-                Ok(vec![name.to_owned()])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Self::Value, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(names))
-            }
-        }
-
-        deserializer.deserialize_any(NameOrList).map(Self)
-    }
-}
-
-impl JsonSchema for KeyColumns {
-    fn schema_name() -> Cow<'static, str> {
-        "KeyColumns".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": ["string", "array"], "items": { "type": "string" } })
-    }
 }

@@ -1,0 +1,88 @@
+//! Cuts a statement's rows into batches.
+//!
+//! A cell's Arrow type depends on that cell alone. Where a column turns from dates to text, or
+//! from text to blobs, the batch ends early, so its size never decides what a value becomes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use headrace_engine::{Batch, Feed, Origins, Place, Result};
+use rusqlite::{Row, Statement};
+
+use super::cell::Cell;
+use super::column::Column;
+use crate::sqlite::declared::Declared;
+use crate::sqlite::free_name;
+
+const BATCH_BYTES: usize = 4 << 20;
+
+pub(super) struct Rows<'a> {
+    feed: &'a mut Feed,
+    place: Place,
+    columns: Vec<Column>,
+    rows_sent: u64,
+    rows: usize,
+    bytes: usize,
+    /// The row and column of each text that is not UTF-8.
+    garbled: Vec<(usize, usize)>,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(statement: &Statement<'_>, place: Place, feed: &'a mut Feed) -> Self {
+        let given: HashSet<&str> = statement.column_names().collect();
+        let mut used = HashSet::new();
+        let columns = statement.columns().map(|column| {
+            let is_another = |name: &str| name != column.name() && given.contains(name);
+            let name = free_name(column.name(), |name| used.contains(name) || is_another(name));
+            if name != column.name() {
+                tracing::warn!("column `{}` is repeated, so it is read as `{name}`", column.name());
+            }
+            used.insert(name.clone());
+            Column::new(name, Declared::parse(column.decl_type().unwrap_or_default()))
+        });
+        let columns = columns.collect();
+        Self { feed, place, columns, rows_sent: 0, rows: 0, bytes: 0, garbled: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, row: &Row<'_>) -> Result<()> {
+        let mut cells = Vec::with_capacity(self.columns.len());
+        for (index, column) in self.columns.iter().enumerate() {
+            cells.push(Cell::read(row.get_ref(index)?, column.declared));
+        }
+        let is_full = self.rows >= self.feed.context().batch_rows() || self.bytes >= BATCH_BYTES;
+        if is_full || !self.columns.iter().zip(&cells).all(|(column, cell)| column.accepts(cell)) {
+            self.send(false)?;
+        }
+        for (index, (column, cell)) in self.columns.iter_mut().zip(&cells).enumerate() {
+            if let Cell::Garbled(_) = cell {
+                self.garbled.push((self.rows, index));
+            }
+            column.push(cell);
+            self.bytes += cell.size();
+        }
+        self.rows += 1;
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Result<()> {
+        self.send(true)
+    }
+
+    fn send(&mut self, is_last: bool) -> Result<()> {
+        let columns = self.columns.iter_mut().map(|column| column.finish(is_last));
+        let (fields, arrays): (Vec<_>, _) = columns.collect::<Result<_>>()?;
+        let records = RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?;
+        let origins = Origins::consecutive(self.place.clone(), self.rows_sent + 1, self.rows);
+        let mut batch = Batch::with_origins(records, origins)?;
+        batch.reject(self.garbled.drain(..).map(|(row, column)| {
+            let reason = "its text is not UTF-8; to keep the bytes, read it with CAST(... AS BLOB)";
+            (row, Some(self.columns[column].name.as_str()), reason.to_owned())
+        }))?;
+        self.rows_sent += self.rows as u64;
+        (self.rows, self.bytes) = (0, 0);
+        self.feed.set_progress(self.rows_sent, None);
+        self.feed.send(batch)
+    }
+}
