@@ -21,7 +21,7 @@ use self::side::Side;
 use self::spilled::{LeftKeys, Matches};
 use self::table::Table;
 use crate::cut::remove_columns;
-use crate::sort::{Block, Sorted, Sorter, Ties, no_columns};
+use crate::sort::{AllColumns, Block, Sorted, Sorter, Ties};
 use crate::{keys, plain};
 
 /// The table is one batch, and an Arrow text column holds at most 2 GiB.
@@ -66,23 +66,24 @@ impl Join {
             let columns = self.right.resolve(&rows)?;
             let keys = keys::for_joining(&rows, &columns)?;
             remove_columns(&mut rows, &columns)?;
-            Ok(Block { rows, keys })
+            Ok::<_, Error>(Block { rows, keys })
         });
         let mut reservation = context.reservation();
-        let mut held = Vec::new();
+        let (mut held, mut columns) = (Vec::new(), AllColumns::default());
         while let Some(block) = blocks.next().transpose()? {
-            let bytes = block.footprint() + block.len() * Table::ROW_OVERHEAD;
+            let gap_bytes = columns.add(&block.rows)?;
+            let bytes = block.footprint() + gap_bytes + block.len() * Table::ROW_OVERHEAD;
             held.push(block);
             if reservation.bytes() + bytes > LARGEST_TABLE || !reservation.try_grow(bytes) {
                 drop(reservation);
                 let mut sorter = Sorter::new(context, Ties::KeepAll);
                 let mut all = held.into_iter().map(Ok).chain(blocks);
-                all.try_for_each(|block: Result<Block>| sorter.push(block?))?;
+                all.try_for_each(|block| sorter.push(block?))?;
                 return Ok(RightRows::Spilled(Box::new(sorter.finish()?)));
             }
         }
         if held.is_empty() {
-            held.push(Block { rows: no_columns(0)?, keys: keys::Keys::new_null(0) });
+            held.push(Block { rows: columns.to_batch()?, keys: keys::Keys::new_null(0) });
         }
         let table = context.compute(|| Block::concat(held).map(|all| Table::new(all, reservation)));
         Ok(RightRows::InMemory(Arc::new(table?)))

@@ -42,8 +42,8 @@ impl Drop for Outcome {
 /// How rows are put together.
 pub(super) struct Output {
     how: How,
-    /// The right side's columns as the result names them.
-    right_fields: Vec<FieldRef>,
+    /// The right side's columns as the result names them. Their types may vary by batch.
+    right_names: Vec<String>,
     outcome: Arc<Outcome>,
 }
 
@@ -57,19 +57,18 @@ impl Output {
         outcome: Arc<Outcome>,
     ) -> Result<Self> {
         let rename = |field: &FieldRef| {
-            let field = field.as_ref().clone().with_nullable(true);
             if !left_names.contains(field.name()) {
-                return Ok(Arc::new(field));
+                return Ok(field.name().clone());
             }
             let name = format!("{}{suffix}", field.name());
             if left_names.contains(&name) || right.fields().find(&name).is_some() {
                 let message = format!("both sides have `{}`, and `{name}` is taken", field.name());
                 return Err(Error::new(message).with_help("choose another `suffix`"));
             }
-            Ok(Arc::new(field.with_name(name)))
+            Ok(name)
         };
-        let right_fields = right.fields().iter().map(rename).collect::<Result<_>>()?;
-        Ok(Self { how, right_fields, outcome })
+        let right_names = right.fields().iter().map(rename).collect::<Result<_>>()?;
+        Ok(Self { how, right_names, outcome })
     }
 
     /// Joins all the rows of `left`, given its matches in order.
@@ -85,7 +84,9 @@ impl Output {
             left.expand(&left_rows)?;
         }
         let mut fields = left.records().schema_ref().fields().to_vec();
-        fields.extend_from_slice(&self.right_fields);
+        for (field, name) in right.records().schema_ref().fields().iter().zip(&self.right_names) {
+            fields.push(Arc::new(field.as_ref().clone().with_name(name).with_nullable(true)));
+        }
         let mut arrays = left.records().columns().to_vec();
         for column in right.records().columns() {
             arrays.push(match matches {

@@ -1,6 +1,6 @@
 //! Key bytes for the cells of one column, of any Arrow type.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
 
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::cast;
@@ -9,14 +9,11 @@ use arrow::datatypes::{
     Int64Type, TimeUnit, UInt64Type,
 };
 use headrace_engine::Result;
-use headrace_engine::columns::json::{self, CellEncoder};
-use serde_json::value::RawValue;
+use headrace_engine::columns::json::{self, CellEncoder, Value};
 
 use super::{number, tag};
 
 const SECONDS_PER_DAY: i64 = 86_400;
-/// Lists and objects nested deeper than this compare by their text.
-const DEEPEST: usize = 16;
 
 /// What keys are compared for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,12 +63,13 @@ fn value_writer<'a>(
     let ordering = purpose == Purpose::Order;
     Ok(match array.data_type() {
         Utf8 | LargeUtf8 if json::is_json(field) => {
-            texts(array, move |json, out| write_json(json, purpose, 0, out))
+            texts(array, move |json, out| write_json(&Value::parse(json)?, purpose, out))
         }
-        Utf8 | LargeUtf8 => texts(array, move |text, out| write_text(text, purpose, out)),
-        Int8 | Int16 | Int32 | Int64 => values::<Int64Type>(array, |value, out| {
-            number::write_integer(value < 0, value.unsigned_abs(), out);
-        })?,
+        Utf8 | LargeUtf8 => texts(array, move |text, out| {
+            write_text(text, purpose, out);
+            Ok(())
+        }),
+        Int8 | Int16 | Int32 | Int64 => values::<Int64Type>(array, number::write_signed)?,
         UInt8 | UInt16 | UInt32 | UInt64 => {
             values::<UInt64Type>(array, |value, out| number::write_integer(false, value, out))?
         }
@@ -89,8 +87,7 @@ fn value_writer<'a>(
         }
         Date32 | Date64 if ordering => values::<Date32Type>(array, |days, out| {
             out.push(tag::INSTANT);
-            let seconds = i64::from(days) * SECONDS_PER_DAY;
-            number::write_integer(seconds < 0, seconds.unsigned_abs(), out);
+            number::write_signed(i64::from(days) * SECONDS_PER_DAY, out);
         })?,
         &Timestamp(unit, _) | &Duration(unit) if ordering => {
             values::<Int64Type>(array, move |ticks, out| {
@@ -113,12 +110,15 @@ fn infallible<'a>(write: impl Fn(usize, &mut Vec<u8>) + 'a) -> CellWriter<'a> {
     })
 }
 
-fn texts<'a>(array: &'a ArrayRef, write: impl Fn(&str, &mut Vec<u8>) + 'a) -> CellWriter<'a> {
+fn texts<'a>(
+    array: &'a ArrayRef,
+    write: impl Fn(&str, &mut Vec<u8>) -> Result<()> + 'a,
+) -> CellWriter<'a> {
     if let Some(texts) = array.as_string_opt::<i32>() {
-        return infallible(move |row, out| write(texts.value(row), out));
+        return Box::new(move |row, out| write(texts.value(row), out));
     }
     let texts = array.as_string::<i64>();
-    infallible(move |row, out| write(texts.value(row), out))
+    Box::new(move |row, out| write(texts.value(row), out))
 }
 
 fn values<'a, T: ArrowPrimitiveType>(
@@ -136,13 +136,12 @@ fn through_json<'a>(
 ) -> Result<CellWriter<'a>> {
     let field = field.clone().with_data_type(array.data_type().clone());
     let encoder = CellEncoder::new(&field, array.as_ref())?;
-    let scratch = std::cell::RefCell::new(Vec::new());
+    let scratch = RefCell::new(Vec::new());
     Ok(Box::new(move |row, out| {
         let mut json = scratch.borrow_mut();
         json.clear();
         encoder.write_json(row, &mut json)?;
-        write_json(str::from_utf8(&json)?, purpose, 0, out);
-        Ok(())
+        write_json(&Value::parse(str::from_utf8(&json)?)?, purpose, out)
     }))
 }
 
@@ -179,39 +178,29 @@ fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Writes a JSON value as the same value in a column of its own type would be written.
-fn write_json(json: &str, purpose: Purpose, depth: usize, out: &mut Vec<u8>) {
-    let json = json.trim_ascii();
-    let nested = |value: &RawValue, out: &mut _| write_json(value.get(), purpose, depth + 1, out);
-    match json.as_bytes() {
-        b"null" => out.push(tag::NULL),
-        b"true" => write_boolean(true, purpose, out),
-        b"false" => write_boolean(false, purpose, out),
-        [b'0'..=b'9' | b'-', ..] => number::write_json(json, out),
-        [b'"', text @ .., b'"'] if !text.contains(&b'\\') => {
-            write_text(&json[1..json.len() - 1], purpose, out);
-        }
-        [b'"', ..] if let Ok(text) = serde_json::from_str::<String>(json) => {
-            write_text(&text, purpose, out);
-        }
-        [b'[', ..]
-            if depth < DEEPEST
-                && let Ok(items) = serde_json::from_str::<Vec<_>>(json) =>
-        {
+fn write_json(value: &Value, purpose: Purpose, out: &mut Vec<u8>) -> Result<()> {
+    match value {
+        Value::Null => out.push(tag::NULL),
+        Value::Bool(flag) => write_boolean(*flag, purpose, out),
+        Value::Int(int) => number::write_signed(*int, out),
+        Value::Float(float) => number::write_float(*float, out),
+        Value::Number(digits) => number::write_json(digits, out)?,
+        Value::Str(text) => write_text(text, purpose, out),
+        Value::Nested(list) if list.starts_with('[') => {
             out.push(tag::LIST);
-            items.into_iter().for_each(|item| nested(item, out));
+            Value::parse_items(list)?.iter().try_for_each(|item| write_json(item, purpose, out))?;
             out.push(tag::END);
         }
-        [b'{', ..]
-            if depth < DEEPEST
-                && let Ok(members) = serde_json::from_str::<BTreeMap<String, _>>(json) =>
-        {
+        Value::Nested(object) => {
+            let mut members = Value::parse_members(object)?;
+            members.sort_by(|a, b| a.0.cmp(&b.0));
             out.push(tag::OBJECT);
-            for (name, value) in members {
-                write_text(&name, Purpose::Order, out);
-                nested(value, out);
+            for (name, member) in &members {
+                write_text(name, Purpose::Order, out);
+                write_json(member, purpose, out)?;
             }
             out.push(tag::END);
         }
-        other => write_bytes(other, out),
     }
+    Ok(())
 }

@@ -4,6 +4,8 @@
 //! all inverted if it is negative. A float's fraction is the digits it prints as, so the float 0.1
 //! equals the decimal 0.10 and keeps its key when its column becomes JSON text.
 
+use headrace_engine::{Error, Result};
+
 use super::{invert, tag};
 
 /// Plus the number of bytes in a whole part that fits `u64`.
@@ -14,6 +16,12 @@ const NOT_A_NUMBER: u8 = INFINITE + 1;
 /// Closes a boolean, which sorts as 0 or 1 without being equal to it.
 const BOOLEAN_END: u8 = tag::END + 1;
 const FIRST_DIGIT_PAIR: u8 = BOOLEAN_END + 1;
+/// A key has every digit, so a short exponent must not stand for a huge one.
+const LARGEST_EXPONENT: usize = 1000;
+
+pub(super) fn write_signed(value: i64, out: &mut Vec<u8>) {
+    write_integer(value < 0, value.unsigned_abs(), out);
+}
 
 pub(super) fn write_integer(negative: bool, magnitude: u64, out: &mut Vec<u8>) {
     let start = out.len();
@@ -70,13 +78,19 @@ where
     }
 }
 
-/// Writes a JSON number.
-pub(super) fn write_json(text: &str, out: &mut Vec<u8>) {
-    if text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'.')) {
-        write_plain(text, out);
-    } else {
-        write_float(text.parse().unwrap_or(f64::NAN), out);
-    }
+/// Writes a JSON number, which may have an exponent.
+pub(super) fn write_json(text: &str, out: &mut Vec<u8>) -> Result<()> {
+    let (plain, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let exponent = exponent.parse().ok().filter(|e: &isize| e.unsigned_abs() <= LARGEST_EXPONENT);
+    let exponent = exponent.ok_or_else(|| {
+        Error::new(format_args!("the key {text} has an exponent beyond {LARGEST_EXPONENT}"))
+    })?;
+    let (negative, whole, fraction) = split(plain);
+    let zeros = vec![b'0'; exponent.unsigned_abs()];
+    let digits = [&zeros, whole, fraction.unwrap_or_default(), &zeros].concat();
+    let point = (zeros.len() + whole.len()).saturating_add_signed(exponent);
+    write_digits(negative, &digits[..point], &digits[point..], out);
+    Ok(())
 }
 
 /// Writes digits with an optional minus sign and point.
@@ -119,6 +133,7 @@ fn write_digits(negative: bool, whole: &[u8], mut fraction: &[u8], out: &mut Vec
     match small {
         Some(magnitude) => write_small(magnitude, out),
         None => {
+            let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
             out.push(LARGE);
             out.extend_from_slice(&(whole.len() as u32).to_be_bytes());
             out.extend_from_slice(whole);

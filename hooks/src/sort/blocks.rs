@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute;
-use arrow::datatypes::Schema;
-use headrace_engine::{Batch, BatchBuffer, Context, Header, Result};
+use headrace_engine::{Batch, BatchBuffer, Context, Result};
 
 use crate::keys::Keys;
 
@@ -45,15 +44,6 @@ impl Block {
         let keys = compute::take(&self.keys, &UInt32Array::from(indices.to_vec()), None)?;
         Ok(Self { rows: self.rows.take(indices)?, keys: keys.as_binary().clone() })
     }
-}
-
-/// Rows without columns, which also stands for an input that never said what columns it has.
-pub(crate) fn no_columns(rows: usize) -> Result<Batch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    let schema = Arc::new(Schema::empty());
-    let mut batch = Batch::new(RecordBatch::try_new_with_options(schema, Vec::new(), &options)?);
-    batch.set_header(Header::Absent);
-    Ok(batch)
 }
 
 /// Blocks by number: in memory while the budget allows, else on disk.

@@ -1,5 +1,6 @@
 //! The stages that order rows: `sort`, and `distinct`, which keeps the first row of each key.
 
+mod all_columns;
 mod blocks;
 mod config;
 mod forms;
@@ -10,7 +11,8 @@ mod sorter;
 use headrace_engine::{Batch, Feed, Header, Input, Result, Stage, columns};
 use indexmap::IndexSet;
 
-pub(crate) use self::blocks::{Block, BlockStore, no_columns};
+pub(crate) use self::all_columns::{AllColumns, no_columns};
+pub(crate) use self::blocks::{Block, BlockStore};
 use self::config::Key;
 pub use self::config::{DistinctConfig, SortConfig};
 pub(crate) use self::run::Ties;

@@ -9,7 +9,8 @@ use std::mem::take;
 use headrace_engine::{Batch, Context, Feed, Reservation, Result};
 use rayon::prelude::*;
 
-use super::blocks::{Block, BlockStore, no_columns};
+use super::all_columns::AllColumns;
+use super::blocks::{Block, BlockStore};
 use super::merge::Merge;
 use super::run::{self, Run, Ties};
 
@@ -59,8 +60,7 @@ pub(crate) struct Sorter {
     context: Context,
     workspace: Workspace,
     ties: Ties,
-    /// No rows, and every column so far. All output gets these, wherever runs happen to be cut.
-    columns: Option<Batch>,
+    columns: AllColumns,
     /// Input that is not sorted yet: a list of blocks for each run to come.
     waiting: Vec<Vec<Block>>,
     waiting_bytes: usize,
@@ -74,7 +74,7 @@ impl Sorter {
             context: context.clone(),
             workspace: Workspace::claim(context),
             ties,
-            columns: None,
+            columns: AllColumns::default(),
             waiting: Vec::new(),
             waiting_bytes: 0,
             runs: Vec::new(),
@@ -84,13 +84,13 @@ impl Sorter {
 
     /// Adds rows without dictionaries or views.
     pub(crate) fn push(&mut self, block: Block) -> Result<()> {
-        self.note_columns(&block.rows)?;
+        let gap_bytes = self.columns.add(&block.rows)?;
         if block.len() == 0 {
             return Ok(());
         }
         let run_bytes = self.workspace.input_bytes() / self.context.threads();
         let run_bytes = run_bytes.max(LEAST_WORKING_BYTES / 2);
-        let bytes = block.footprint();
+        let bytes = block.footprint() + gap_bytes;
         let run_is_full = self.waiting_bytes >= self.waiting.len() * run_bytes;
         match self.waiting.last_mut() {
             Some(run) if !run_is_full => run.push(block),
@@ -100,20 +100,6 @@ impl Sorter {
         if self.waiting_bytes >= self.workspace.input_bytes() {
             self.sort_waiting()?;
         }
-        Ok(())
-    }
-
-    fn note_columns(&mut self, rows: &Batch) -> Result<()> {
-        self.columns = Some(match self.columns.take() {
-            None => rows.take(&[])?,
-            Some(known)
-                if known.records().schema_ref() == rows.records().schema_ref()
-                    && known.header() == rows.header() =>
-            {
-                known
-            }
-            Some(known) => Batch::concat(&[&known, &rows.take(&[])?])?,
-        });
         Ok(())
     }
 
@@ -132,8 +118,11 @@ impl Sorter {
 
     /// Sends every row on in key order, or the columns alone if there are no rows.
     pub(super) fn send(self, feed: &mut Feed) -> Result<()> {
+        if self.columns.is_unknown() {
+            return Ok(());
+        }
         if self.runs.is_empty() && self.waiting.is_empty() {
-            return self.columns.map_or(Ok(()), |columns| feed.send(columns));
+            return feed.send(self.columns.to_batch()?);
         }
         let Sorted { context, workspace, columns, mut merge, mut store } = self.finish()?;
         let (most_rows, most_bytes) = (context.batch_rows(), workspace.input_bytes());
@@ -147,7 +136,7 @@ impl Sorter {
     /// The rows in key order.
     pub(crate) fn finish(mut self) -> Result<Sorted> {
         self.sort_waiting()?;
-        let columns = self.columns.take().map_or_else(|| no_columns(0), Ok)?;
+        let columns = self.columns.to_batch()?;
         while self.workspace.mergeable(&self.runs) < self.runs.len() {
             self.merge_pass(&columns)?;
         }
