@@ -2,6 +2,7 @@
 
 mod column_ref;
 mod cut;
+mod default_fields;
 mod head;
 mod join;
 mod keys;
@@ -12,6 +13,7 @@ mod sort;
 
 pub use column_ref::ColumnRef;
 pub use cut::{Cut, Cutout};
+pub use default_fields::{DefaultField, DefaultFields};
 pub use head::{Head, HeadConfig};
 pub use join::{Join, JoinConfig};
 pub use schema::{ColumnSpec, Literal, SchemaCheck, SchemaConfig};

@@ -46,8 +46,8 @@ pub mod sql {
 pub mod hooks {
     pub use headrace_engine::columns::NameList;
     pub use headrace_hooks::{
-        Cut, Cutout, Distinct, DistinctConfig, Head, HeadConfig, Join, JoinConfig, SchemaCheck,
-        SchemaConfig, Sort, SortConfig,
+        Cut, Cutout, DefaultField, DefaultFields, Distinct, DistinctConfig, Head, HeadConfig, Join,
+        JoinConfig, SchemaCheck, SchemaConfig, Sort, SortConfig,
     };
 }
 

@@ -27,7 +27,8 @@ pub fn require(schema: &Schema, name: &str) -> Result<usize> {
     })
 }
 
-fn resembling<'a>(schema: &'a Schema, name: &'a str) -> impl Iterator<Item = usize> + 'a {
+/// The columns that match `name` ignoring case and padding.
+pub fn resembling<'a>(schema: &'a Schema, name: &'a str) -> impl Iterator<Item = usize> + 'a {
     fn folded(name: &str) -> impl Iterator<Item = char> {
         name.trim().chars().flat_map(char::to_lowercase)
     }

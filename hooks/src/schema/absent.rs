@@ -16,7 +16,7 @@ pub(super) fn add_column(batch: &mut Batch, field: FieldRef, nulls: ArrayRef) ->
 
 /// Moves the declared columns that the first row lacks to just after its keys. That is where a
 /// batch of one row has them, so a sink's column order does not depend on the batch size.
-pub(super) fn settle_order<'a>(
+pub(crate) fn settle_order<'a>(
     batch: &mut Batch,
     declared: impl Iterator<Item = &'a str>,
 ) -> Result<()> {

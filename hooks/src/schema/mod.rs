@@ -11,6 +11,7 @@ mod column_type;
 mod config;
 mod convert;
 
+pub(crate) use absent::settle_order;
 use arrow::array::BooleanArray;
 use arrow::compute;
 use column::Column;
@@ -86,7 +87,7 @@ impl BaseHook for SchemaCheck {
             }
         }
         if batch.header() == Header::Absent {
-            absent::settle_order(&mut batch, self.columns.iter().map(Column::name))?;
+            settle_order(&mut batch, self.columns.iter().map(Column::name))?;
         }
         Ok(batch)
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use annotate_snippets::Renderer;
-use headrace_engine::{Control, Error, ErrorKind, NodeKind, Report, Result, RunOptions};
+use headrace_engine::{Control, Error, ErrorKind, NodeKind, Report, RunOptions};
 
 use super::progress::Bar;
 use super::{Status, signals, summary, tell};
@@ -30,8 +30,10 @@ impl Arguments {
         };
         let control = Control::default();
         let options = RunOptions::from(self.tuning).with_control(control.clone());
-        let outcome: Result<Report> =
-            signals::cancelling(&control, || bar.showing(&control, || pipeline.run(&options)));
+        let outcome = signals::cancelling(&control, || {
+            tracing::debug!("running {}", self.file.display());
+            bar.showing(&control, || pipeline.run(&options))
+        });
         match outcome {
             Ok(_) if quiet => Status::Success,
             Ok(report) => {

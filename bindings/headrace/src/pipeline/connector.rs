@@ -34,7 +34,8 @@ impl<T: From<Box<C>>, C: ?Sized> Choices<'_, T, C> {
     /// Builds what `section` describes. The caller has claimed its own keys, so this finishes it.
     pub(super) fn build(&self, loader: Loader, mut section: Section) -> Option<T> {
         let type_key = format!("{}_type", self.role);
-        let named = section.optional::<String>(&type_key).map(|name| name.to_lowercase());
+        let written = section.optional::<String>(&type_key);
+        let named = written.as_deref().map(str::to_lowercase);
         let (built, noun) = match named.as_deref() {
             Some(name) if let Some(factory) = self.registered.get(name) => {
                 (loader.registered(factory, name, &mut section).map(T::from), format!("`{name}`"))
@@ -42,8 +43,8 @@ impl<T: From<Box<C>>, C: ?Sized> Choices<'_, T, C> {
             name if let Some(connector) = self.find(name, &section) => {
                 ((connector.build)(loader, &mut section, name), connector.noun.to_owned())
             }
-            name => {
-                self.report_unknown(name, &type_key, section);
+            _ => {
+                self.report_unknown(written.as_deref(), &type_key, section);
                 return None;
             }
         };

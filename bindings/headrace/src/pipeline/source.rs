@@ -2,7 +2,7 @@
 
 use headrace_engine::Source;
 use headrace_engine::columns::NameList;
-use headrace_hooks::{SchemaCheck, SchemaConfig};
+use headrace_hooks::{DefaultFields, SchemaCheck, SchemaConfig};
 
 use super::connector::{Choices, Connector};
 use super::wiring::{Definition, Unbuilt, Wiring};
@@ -39,6 +39,8 @@ pub(super) fn add<'a>(loader: Loader<'a>, name: &'a str, entry: &'a Entry, to: &
         return to.sources.push(definition);
     };
     let schema = schema(&mut section);
+    let defaults =
+        section.take("default_fields").and_then(|list| loader.made(list, DefaultFields::new));
     let [transforms, hooks] = ["stream_transforms", "hooks"].map(|key| section.take(key));
     let choices =
         Choices { role: "source", built_in: CONNECTORS, registered: &loader.registry.sources };
@@ -52,6 +54,9 @@ pub(super) fn add<'a>(loader: Loader<'a>, name: &'a str, entry: &'a Entry, to: &
     };
     if let Some(schema) = schema {
         node.step(schema);
+    }
+    if let Some(defaults) = defaults {
+        node.step(defaults);
     }
     for step in transforms.iter().flat_map(|list| list.items(loader.diagnostics)) {
         steps::add(loader, step, node, &mut definition);
