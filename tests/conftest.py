@@ -9,6 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from fake_services import FakeServices
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADRACE = os.path.abspath(os.environ.get("HEADRACE", ROOT / "target" / "debug" / "headrace"))
@@ -84,3 +85,17 @@ def project(tmp_path):
 def tuning(request):
     """Flags that must never change a result."""
     return request.param
+
+
+@pytest.fixture
+def services(tmp_path_factory):
+    """Starts fake services for one test: `services("--users", 5, tls=True)`."""
+    started = []
+
+    def start(*flags, tls=False):
+        started.append(FakeServices(tmp_path_factory.mktemp("services"), *flags, tls=tls))
+        return started[-1]
+
+    yield start
+    for fake in started:
+        fake.stop()
