@@ -14,6 +14,7 @@ mod graph;
 mod hook;
 mod report;
 mod run;
+mod secret;
 mod spill;
 mod store;
 
@@ -26,5 +27,6 @@ pub use graph::{Graph, Node};
 pub use hook::{BaseHook, OnError};
 pub use report::{NodeKind, NodeReport, Progress, Report};
 pub use run::{Control, Feed, Input, RunOptions};
+pub use secret::Secret;
 pub use spill::BatchBuffer;
 pub use store::Store;

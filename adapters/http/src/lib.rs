@@ -1,1 +1,3 @@
 //! The HTTP client, paged fetches and credential stores.
+
+pub mod client;
