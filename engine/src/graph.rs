@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::{BaseHook, Error, Report, Result, RunOptions, Sink, Source, Stage};
 
 pub(crate) const REJECTS_SUFFIX: &str = ".rejects";
+const RAW_SUFFIX: &str = ".raw";
 
 /// Sources, the nodes that transform them, and sinks.
 ///
@@ -16,6 +17,9 @@ pub struct Graph {
 }
 
 /// One named table: where its rows come from and the steps that they pass.
+///
+/// The default one belongs to no graph. It collects steps for [`append`](Self::append).
+#[derive(Default)]
 pub struct Node {
     pub(crate) name: String,
     pub(crate) inputs: Vec<String>,
@@ -29,6 +33,8 @@ pub(crate) enum Step {
     Hook(Box<dyn BaseHook>),
     Fixed(Box<dyn BaseHook>),
     Stage(Box<dyn Stage>),
+    /// Where `<name>.raw` reads the rows.
+    Raw,
 }
 
 impl Graph {
@@ -114,10 +120,12 @@ impl Graph {
         self.nodes.iter().enumerate().filter(|(_, node)| node.sink.is_none())
     }
 
-    /// The index of the node whose rows or rejects `input` names.
+    /// The index of the node whose rows, raw rows or rejects `input` names.
     pub(crate) fn producer(&self, input: &str) -> Option<usize> {
-        let name = input.strip_suffix(REJECTS_SUFFIX).unwrap_or(input);
-        self.tables().find(|(_, node)| node.name == name).map(|(index, _)| index)
+        let named = |name: &str| self.tables().find(|(_, node)| node.name == name);
+        let offers_raw = |node: &Node| node.steps.iter().any(|step| matches!(step, Step::Raw));
+        let raw = || named(input.strip_suffix(RAW_SUFFIX)?).filter(|(_, node)| offers_raw(node));
+        named(input.strip_suffix(REJECTS_SUFFIX).unwrap_or(input)).or_else(raw).map(|found| found.0)
     }
 
     /// The nodes that must end before `input` can: its producer, and for rejects the sinks that
@@ -189,10 +197,23 @@ impl Node {
         self
     }
 
+    /// Lets other nodes read the rows as they stand here, as the input `<name>.raw`.
+    pub fn offer_raw(&mut self) -> &mut Self {
+        self.steps.retain(|step| !matches!(step, Step::Raw));
+        self.steps.push(Step::Raw);
+        self
+    }
+
+    /// Adds the steps of `other`, in their order.
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        self.steps.extend(other.steps);
+        self
+    }
+
     pub(crate) fn all_inputs(&self) -> impl Iterator<Item = String> {
         let sides = self.steps.iter().flat_map(|step| match step {
             Step::Stage(stage) => stage.side_inputs(),
-            Step::Hook(_) | Step::Fixed(_) => Vec::new(),
+            Step::Hook(_) | Step::Fixed(_) | Step::Raw => Vec::new(),
         });
         self.inputs.iter().cloned().chain(sides)
     }

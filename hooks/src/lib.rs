@@ -1,5 +1,6 @@
 //! Format-free hooks and stages: types, expressions, sorting and joins.
 
+mod blanks;
 mod column_ref;
 mod cut;
 mod default_fields;
@@ -8,13 +9,16 @@ mod join;
 mod keys;
 pub mod parse;
 mod plain;
+mod row_numbers;
 mod schema;
 mod sort;
 
+pub use blanks::NullsToBlanks;
 pub use column_ref::ColumnRef;
 pub use cut::{Cut, Cutout};
 pub use default_fields::{DefaultField, DefaultFields};
 pub use head::{Head, HeadConfig};
 pub use join::{Join, JoinConfig};
+pub use row_numbers::RowNumbers;
 pub use schema::{ColumnSpec, Literal, SchemaCheck, SchemaConfig};
 pub use sort::{Distinct, DistinctConfig, Sort, SortConfig};

@@ -31,6 +31,7 @@ pub(crate) struct Lowered {
 struct Outputs {
     name: String,
     rows: Port,
+    raw: Port,
     rejects: Port,
     rejects_are_read: bool,
     /// The rejects of each of its segments.
@@ -53,6 +54,7 @@ impl Lowered {
             let outputs = Outputs {
                 name: node.name.clone(),
                 rows: lowered.port(),
+                raw: lowered.port(),
                 rejects: lowered.port(),
                 rejects_are_read: written.contains(&format!("{}{REJECTS_SUFFIX}", node.name)),
                 reject_parts: Vec::new(),
@@ -61,8 +63,13 @@ impl Lowered {
         }
         let link = |input: String| {
             let node = graph.producer(&input)?;
-            let Outputs { rows, rejects, .. } = lowered.outputs[node];
-            Some(Link { node, port: if input.ends_with(REJECTS_SUFFIX) { rejects } else { rows } })
+            let Outputs { ref name, rows, raw, rejects, .. } = lowered.outputs[node];
+            let port = match &input[name.len()..] {
+                "" => rows,
+                REJECTS_SUFFIX => rejects,
+                _ => raw,
+            };
+            Some(Link { node, port })
         };
         let links: Vec<Vec<Link>> =
             graph.nodes.iter().map(|node| node.all_inputs().filter_map(link).collect()).collect();
@@ -104,6 +111,10 @@ impl Lowered {
         for step in steps {
             port = match step {
                 Step::Hook(hook) | Step::Fixed(hook) => self.hook(node, port, hook),
+                Step::Raw => {
+                    self.plan.ports[port].push(Op::Forward { next: self.outputs[node].raw });
+                    port
+                }
                 Step::Stage(stage) => {
                     let own_sides = sides.split_off(..stage.side_inputs().len()).unwrap_or(&[]);
                     let inputs = [&[self.settle(node, port)], own_sides].concat();
@@ -215,7 +226,7 @@ fn inputs_that_reach_a_sink(graph: &Graph) -> HashSet<String> {
 fn sort_hooks(steps: &mut [Step]) {
     let priority = |step: &Step| match step {
         Step::Hook(hook) => Some(hook.priority()),
-        Step::Fixed(_) | Step::Stage(_) => None,
+        Step::Fixed(_) | Step::Stage(_) | Step::Raw => None,
     };
     for neighbours in steps.split_mut(|step| priority(step).is_none()) {
         neighbours.sort_by_key(priority);

@@ -3,7 +3,7 @@
 mod secrets;
 mod span;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::{self, Display};
 use std::path::PathBuf;
@@ -40,9 +40,12 @@ impl Diagnostic {
     }
 
     pub(crate) fn warning(span: &Span, message: impl ToString) -> Self {
-        let mut warning = Self::error(span, message);
-        warning.0.is_warning = true;
-        warning
+        Self::error(span, message).into_warning()
+    }
+
+    fn into_warning(mut self) -> Self {
+        self.0.is_warning = true;
+        self
     }
 
     pub(crate) fn moved_to(mut self, span: &Span) -> Self {
@@ -104,6 +107,8 @@ impl Display for Diagnostic {
 pub(crate) struct Diagnostics {
     found: RefCell<BTreeMap<(Position, String), Diagnostic>>,
     silenced: RefCell<HashSet<Position>>,
+    /// Set for oaa-runner's configs, which have always run with keys that mean nothing.
+    pub(crate) forgives_unknown_keys: Cell<bool>,
 }
 
 impl Diagnostics {
@@ -113,6 +118,11 @@ impl Diagnostics {
             let key = (position, diagnostic.0.message.clone());
             self.found.borrow_mut().entry(key).or_insert(diagnostic);
         }
+    }
+
+    /// Reports a key that has no meaning where it stands.
+    pub(crate) fn push_unknown_key(&self, found: Diagnostic) {
+        self.push(if self.forgives_unknown_keys.get() { found.into_warning() } else { found });
     }
 
     /// The value, or `None` after noting the mistake.

@@ -38,6 +38,7 @@ fn source(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Op
     let mut options = section.take_part::<ReadOptions>();
     take_params(section, &mut options);
     let mut options: ReadOptions = section.typed(options)?;
+    options.pad_short_rows = loader.habits.is_some();
     let path = path?;
     let implied = named_type.or(is_oaa_style.then_some("csv"));
     options.format = options.format.or_else(|| format_of(implied?, &path));

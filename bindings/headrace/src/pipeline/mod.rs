@@ -5,6 +5,7 @@
 
 mod connector;
 mod file;
+mod habits;
 mod hooks;
 mod sink;
 mod source;
@@ -15,6 +16,7 @@ mod wiring;
 
 use std::path::Path;
 
+use habits::Habits;
 use headrace_engine::{Error, ErrorKind, Graph, Report, Result, RunOptions};
 use serde::de::DeserializeOwned;
 pub(crate) use tuning::Tuning;
@@ -40,8 +42,8 @@ impl Pipeline {
         let directory = path.parent().unwrap_or(Path::new(""));
         let scope = Scope { directory: directory.to_owned(), env: Env::load(directory) };
         let diagnostics = Diagnostics::default();
-        let loader = Loader { registry, scope: &scope, diagnostics: &diagnostics };
-        let pipeline = loader.read(path).and_then(|tree| loader.build(&tree));
+        let loader = Loader { registry, scope: &scope, diagnostics: &diagnostics, habits: None };
+        let pipeline = loader.read(path).and_then(|tree| loader.with_habits_of(&tree).build(&tree));
         let mistakes = diagnostics.into_errors(&scope.env.secrets());
         pipeline.filter(|_| mistakes.is_empty()).ok_or(mistakes)
     }
@@ -70,6 +72,8 @@ struct Loader<'a> {
     registry: &'a Registry,
     scope: &'a Scope,
     diagnostics: &'a Diagnostics,
+    /// Present if the file has an `app` block.
+    habits: Option<Habits<'a>>,
 }
 
 impl<'a> Loader<'a> {

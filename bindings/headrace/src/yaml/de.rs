@@ -18,13 +18,19 @@ type Outcome<T> = Result<T, Mismatch>;
 
 /// `node` as a `T`, or `None` after reporting every reason why it is not one.
 pub(crate) fn typed<T: DeserializeOwned>(node: &Node, diagnostics: &Diagnostics) -> Option<T> {
-    let mut left_out = HashSet::new();
+    let (mut left_out, mut forgiven) = (HashSet::new(), HashSet::new());
     while !left_out.contains(&NodeId::from(node)) && left_out.len() <= MOST_SHOWN {
-        let mismatch = match (Typer { node, left_out: &left_out }).read(T::deserialize) {
+        let typer = Typer { node, left_out: &left_out, forgiven: &forgiven };
+        let mismatch = match typer.read(T::deserialize) {
             Ok(value) => return left_out.is_empty().then_some(value),
             Err(mismatch) => mismatch,
         };
-        let Placed { culprit, diagnostic } = *mismatch.placed?;
+        let Placed { culprit, diagnostic, is_stray } = *mismatch.placed?;
+        let forgives = diagnostics.forgives_unknown_keys.get() && forgiven.len() < MOST_SHOWN;
+        if is_stray && forgives && forgiven.insert(culprit) {
+            diagnostic.into_iter().for_each(|stray| diagnostics.push_unknown_key(stray));
+            continue;
+        }
         diagnostic.into_iter().for_each(|diagnostic| diagnostics.push(diagnostic));
         if !left_out.insert(culprit) {
             break;
@@ -37,6 +43,8 @@ pub(crate) fn typed<T: DeserializeOwned>(node: &Node, diagnostics: &Diagnostics)
 struct Typer<'a> {
     node: &'a Node,
     left_out: &'a HashSet<NodeId>,
+    /// Values under unknown keys that were only warned about.
+    forgiven: &'a HashSet<NodeId>,
 }
 
 impl<'a> Typer<'a> {
@@ -45,16 +53,18 @@ impl<'a> Typer<'a> {
     }
 
     fn keeps(self, node: &Node) -> bool {
-        !self.left_out.contains(&NodeId::from(node))
+        [self.left_out, self.forgiven].iter().all(|nodes| !nodes.contains(&NodeId::from(node)))
     }
 
     /// Runs `deserialize` on this node, and places its error here unless it has a place.
     fn read<T>(self, deserialize: impl FnOnce(Self) -> Outcome<T>) -> Outcome<T> {
         deserialize(self).map_err(|mut mismatch| {
             if mismatch.placed.is_none() {
-                let is_whole = self.node.walk().into_iter().all(|node| self.keeps(node));
+                let is_left_out = |node: &Node| self.left_out.contains(&NodeId::from(node));
+                let is_whole = !self.node.walk().into_iter().any(is_left_out);
                 let diagnostic = is_whole.then(|| mismatch.describe(self.node));
-                mismatch.placed = Some(Box::new(Placed { culprit: self.node, diagnostic }));
+                let placed = Placed { culprit: self.node, diagnostic, is_stray: false };
+                mismatch.placed = Some(Box::new(placed));
             }
             mismatch
         })
@@ -68,7 +78,10 @@ impl<'a> Typer<'a> {
     ) -> Outcome<T> {
         let key = Node::text(entry.key_span.clone(), key);
         self.at(&key).read(|typer| deserialize(typer)).map_err(|mut mismatch| {
-            mismatch.placed.iter_mut().for_each(|placed| placed.culprit = &entry.node);
+            let is_stray = mismatch.is_unknown_key();
+            if let Some(placed) = &mut mismatch.placed {
+                (placed.culprit, placed.is_stray) = (&entry.node, is_stray);
+            }
             mismatch
         })
     }

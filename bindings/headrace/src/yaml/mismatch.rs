@@ -31,6 +31,8 @@ pub(super) struct Placed {
     pub(super) culprit: NodeId,
     /// Nothing if the mistake may only follow from leaving something out.
     pub(super) diagnostic: Option<Diagnostic>,
+    /// The culprit's only fault is that it stands under an unknown key.
+    pub(super) is_stray: bool,
 }
 
 impl Mismatch {
@@ -40,6 +42,10 @@ impl Mismatch {
 
     pub(super) fn expected(expected: impl Display) -> Self {
         Self::of(Kind::WrongType { expected: in_plain_words(&expected.to_string()) })
+    }
+
+    pub(super) fn is_unknown_key(&self) -> bool {
+        matches!(self.kind, Kind::UnknownKey { .. })
     }
 
     pub(super) fn describe(&self, node: &Node) -> Diagnostic {

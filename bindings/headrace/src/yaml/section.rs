@@ -87,7 +87,7 @@ impl<'a> Section<'a> {
         for (key, entry) in self.entries().filter(|(key, _)| !self.claimed.contains(key)) {
             if let Some(found) = judge(key, entry, unknown_key(&entry.key_span, key, &self.claimed))
             {
-                self.diagnostics.push(found);
+                self.diagnostics.push_unknown_key(found);
             }
         }
     }
