@@ -233,7 +233,7 @@ fn arrange(records: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     table_of(columns, records.num_rows())
 }
 
-fn null_column(name: &str, rows: usize) -> (FieldRef, ArrayRef) {
+pub(crate) fn null_column(name: &str, rows: usize) -> (FieldRef, ArrayRef) {
     (Arc::new(Field::new(name, DataType::Null, true)), Arc::new(NullArray::new(rows)))
 }
 

@@ -9,6 +9,8 @@ use crate::{ReadOptions, WriteOptions};
 
 const FORMATS: &[&Format] = &[
     // One line for each format.
+    &crate::csv::CSV,
+    &crate::csv::TSV,
     &crate::json::JSON,
     &crate::json::JSON_LINES,
     &crate::parquet::PARQUET,

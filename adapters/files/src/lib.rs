@@ -5,6 +5,7 @@
 
 mod codec;
 mod columnar;
+mod csv;
 mod fixed_schema;
 mod format;
 mod input;

@@ -1,0 +1,191 @@
+//! Turns a chunk of records into columns of text, on a compute thread.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, NullBufferBuilder, RecordBatch, RecordBatchOptions, StringArray};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use headrace_engine::{Batch, Origins, Place, Reject, Result};
+
+use super::cells::{self, Cell, Form};
+use super::chunks::{Chunk, Row};
+use super::dialect::Dialect;
+
+/// Rows are cut up, and then copied column by column, in groups that fit the fastest cache.
+const GROUP_ROWS: usize = 128;
+
+/// How to decode the chunks of one file.
+pub(super) struct Decoder {
+    pub(super) dialect: Dialect,
+    pub(super) schema: SchemaRef,
+    pub(super) place: Place,
+    pub(super) pads_short_rows: bool,
+    /// Added to the reason when a row has the wrong number of cells.
+    pub(super) hint: Option<String>,
+}
+
+pub(super) struct Decoded {
+    pub(super) batch: Batch,
+    /// The lines of the rows that were padded.
+    pub(super) padded: Vec<u64>,
+}
+
+pub(super) fn text_schema(names: impl IntoIterator<Item = impl Into<String>>) -> SchemaRef {
+    let fields = names.into_iter().map(|name| Field::new(name, DataType::Utf8, true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
+impl Decoder {
+    /// Every row costs memory for every column, however short its text.
+    pub(super) fn most_rows(&self, batch_rows: usize) -> usize {
+        const MOST_CELLS: usize = 1 << 21;
+        batch_rows.min(MOST_CELLS / self.schema.fields().len().max(1))
+    }
+
+    /// `text` is the chunk's own, found to be UTF-8.
+    pub(super) fn decode(&self, chunk: &Chunk, text: &str) -> Result<Decoded> {
+        let (width, rows) = (self.schema.fields().len(), chunk.rows.len());
+        let mut columns: Vec<_> = (0..width).map(|_| Column::new(rows)).collect();
+        let mut lines = Vec::with_capacity(rows);
+        let (mut rejects, mut padded) = (Vec::new(), Vec::new());
+        let mut cells = vec![Cell::MISSING; width * rows.min(GROUP_ROWS)];
+        for (index, group) in chunk.rows.chunks(GROUP_ROWS).enumerate() {
+            let mut filled = 0;
+            for row in group {
+                let line = chunk.first_line + u64::from(row.line);
+                let slots = &mut cells[filled..filled + width];
+                let (count, is_regular) = self.cut(text.as_bytes(), row, slots);
+                if !is_regular || count != width {
+                    if let Some(reason) = self.fault(text, row, count) {
+                        rejects.push(Reject::new(self.place.at(line), reason, &text[row.range()]));
+                        continue;
+                    }
+                    if count < width {
+                        slots[count..].fill(Cell::MISSING);
+                        padded.push(line);
+                    }
+                }
+                lines.push(line);
+                filled += width;
+            }
+            for (position, column) in columns.iter_mut().enumerate() {
+                let own = cells[..filled].chunks_exact(width).map(|row| row[position]);
+                column.extend(own, text.as_bytes(), &self.dialect);
+                if index == 0 {
+                    let likely = column.bytes.len() * rows / group.len() * 5 / 4;
+                    column.bytes.reserve(likely.min(text.len() / width * 4));
+                }
+            }
+        }
+        let arrays = columns.into_iter().map(Column::finish).collect();
+        let options = RecordBatchOptions::new().with_row_count(Some(lines.len()));
+        let records = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)?;
+        let mut batch = Batch::with_origins(records, Origins::new(self.place.clone(), lines))?;
+        rejects.into_iter().for_each(|reject| batch.reject_unread(reject));
+        Ok(Decoded { batch, padded })
+    }
+
+    /// Puts the row's first cells in `slots`. Returns how many it has, and false if one is
+    /// misquoted.
+    #[inline(always)]
+    fn cut(&self, text: &[u8], row: &Row, slots: &mut [Cell]) -> (usize, bool) {
+        let (mut count, mut is_regular) = (0, true);
+        let mut take = |cell: Cell| {
+            if let Some(slot) = slots.get_mut(count) {
+                *slot = cell;
+            }
+            count += 1;
+        };
+        match *self.dialect.delimiter() {
+            [delimiter] if row.is_plain => {
+                cells::for_each_plain(text, row.range(), delimiter, take)
+            }
+            _ => cells::for_each(text, row.range(), &self.dialect, |cell| {
+                is_regular &= cell.form != Form::Misquoted;
+                take(cell);
+            }),
+        }
+        (count, is_regular)
+    }
+
+    /// Why a row of `count` cells that is out of the ordinary cannot be read, if it cannot.
+    fn fault(&self, text: &str, row: &Row, count: usize) -> Option<String> {
+        let width = self.schema.fields().len();
+        let (mut seen, mut has_extra_value, mut has_backslashed_quote) = (0, false, false);
+        cells::for_each(text.as_bytes(), row.range(), &self.dialect, |cell| {
+            let value = &text[cell.range()];
+            has_extra_value |= seen >= width && !value.trim().is_empty();
+            has_backslashed_quote |= cell.form == Form::Misquoted && value.contains("\\\"");
+            seen += 1;
+        });
+        if has_backslashed_quote && self.dialect.escape.is_none() {
+            return Some(
+                "a quoted cell holds `\\\"`; to read that as a quote, set `escape: \\`".into(),
+            );
+        }
+        if !has_extra_value && (count >= width || self.pads_short_rows) {
+            return None;
+        }
+        let plural = if count == 1 { "" } else { "s" };
+        let mut reason = format!("the row has {count} field{plural} instead of {width}");
+        if text[row.range()].contains(['\n', '\r']) {
+            reason += "; it runs over several lines, so a quote may have been left open";
+        } else if let Some(hint) = &self.hint {
+            reason = format!("{reason}; {hint}");
+        } else if count > width {
+            reason += "; a cell that holds the delimiter needs quotes around it";
+        }
+        Some(reason)
+    }
+}
+
+struct Column {
+    bytes: Vec<u8>,
+    offsets: Vec<i32>,
+    missing: Vec<usize>,
+}
+
+impl Column {
+    fn new(rows: usize) -> Self {
+        let mut offsets = Vec::with_capacity(rows + 1);
+        offsets.push(0);
+        Self { bytes: Vec::new(), offsets, missing: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, cells: impl Iterator<Item = Cell>, text: &[u8], dialect: &Dialect) {
+        /// Copying a fixed length and dropping the excess needs neither a call nor a branch.
+        const SHORT: usize = 32;
+        let first_row = self.offsets.len() - 1;
+        let (bytes, missing) = (&mut self.bytes, &mut self.missing);
+        self.offsets.extend(cells.enumerate().map(|(row, cell)| {
+            let range = cell.range();
+            match text[range.start..].first_chunk::<SHORT>() {
+                Some(window) if cell.form == Form::Verbatim && range.len() <= SHORT => {
+                    let end = bytes.len() + range.len();
+                    bytes.extend_from_slice(window);
+                    bytes.truncate(end);
+                }
+                _ if cell.form == Form::Missing => missing.push(first_row + row),
+                _ => cell.write_value(text, dialect, bytes),
+            }
+            bytes.len() as i32
+        }));
+    }
+
+    fn finish(self) -> ArrayRef {
+        let rows = self.offsets.len() - 1;
+        let mut nulls = NullBufferBuilder::new(rows);
+        for row in self.missing {
+            nulls.append_n_non_nulls(row - nulls.len());
+            nulls.append_null();
+        }
+        nulls.append_n_non_nulls(rows - nulls.len());
+        // SAFETY: the offsets are the lengths that `bytes` grew to, and a chunk is far below 2 GB.
+        // Each value is whole characters of a `str`, as `Cell` promises.
+        Arc::new(unsafe {
+            let offsets = OffsetBuffer::new_unchecked(self.offsets.into());
+            StringArray::new_unchecked(offsets, self.bytes.into(), nulls.finish())
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads CSV files: this thread cuts records into chunks, and the compute threads decode them.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use arrow::array::RecordBatch;
+use encoding_rs::Encoding;
+use headrace_engine::{Batch, Feed, Header, Result};
+
+use super::chunks::{Chunk, Chunks};
+use super::decode::{Decoded, Decoder, text_schema};
+use super::head::{Head, HeadOptions};
+use super::names::Spellings;
+use crate::ReadOptions;
+use crate::format::Reader;
+use crate::input::{InputFile, TextCheck, TextInput, parse_encoding};
+
+pub(super) struct CsvReader {
+    head: HeadOptions,
+    encoding: &'static Encoding,
+    pads_short_rows: bool,
+    rows_left: u64,
+    spellings: Spellings,
+}
+
+impl CsvReader {
+    /// `usual` is the delimiter that the format implies, if it does.
+    pub(super) fn new(options: &ReadOptions, usual: Option<char>) -> Result<Self> {
+        Ok(Self {
+            head: HeadOptions::new(options, usual)?,
+            encoding: parse_encoding(options)?,
+            pads_short_rows: options.pad_short_rows,
+            rows_left: options.limit.unwrap_or(u64::MAX),
+            spellings: Spellings::default(),
+        })
+    }
+
+    fn read_file(&mut self, file: &InputFile, header: Header, feed: &mut Feed) -> Result<()> {
+        let input = RefCell::new(TextInput::open(file, self.encoding, feed.context())?);
+        let check = input.borrow().checker();
+        let place = check.place().clone();
+        let mut chunks = Chunks::new(place.clone(), |text: &mut Vec<u8>, wanted| {
+            input.borrow_mut().fill(text, wanted)
+        });
+        let Some(Head { dialect, mut names, hint }) = self.head.read(&mut chunks, &check)? else {
+            tracing::warn!("{} is empty: it has no header and no rows", file.name());
+            return Ok(());
+        };
+        self.spellings.align(&mut names);
+        let (schema, pads_short_rows) = (text_schema(names), self.pads_short_rows);
+        let decoder = Decoder { dialect, schema, place, pads_short_rows, hint };
+        let most_rows = decoder.most_rows(feed.context().batch_rows()) as u64;
+        let open = Arc::new(OpenFile::new(decoder, check, header));
+
+        let (mut has_sent, mut empty_rows) = (false, 0);
+        while let Some(chunk) =
+            chunks.next(&open.decoder.dialect, most_rows.min(self.rows_left) as usize)?
+        {
+            self.rows_left -= chunk.rows.len() as u64;
+            (has_sent, empty_rows) = (true, empty_rows + chunk.empty_rows);
+            input.borrow().report_progress(feed);
+            let open = open.clone();
+            feed.send_chunk(chunk.text.len(), move || open.decode(&chunk))?;
+        }
+        if empty_rows > 0 {
+            tracing::info!("{}: skipped {} of empty cells", file.name(), count_rows(empty_rows));
+        }
+        if !has_sent {
+            let mut batch = Batch::new(RecordBatch::new_empty(open.decoder.schema.clone()));
+            batch.set_header(header);
+            feed.send(batch)?;
+        }
+        Ok(())
+    }
+}
+
+impl Reader for CsvReader {
+    fn read(&mut self, files: &[InputFile], feed: &mut Feed) -> Result<()> {
+        let header = if files.len() == 1 { Header::Fixed } else { Header::Varies };
+        for file in files {
+            self.read_file(file, header, feed)?;
+            if self.rows_left == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What the chunks of one file share. It warns of short rows when the last chunk lets go of it.
+struct OpenFile {
+    decoder: Decoder,
+    check: TextCheck,
+    header: Header,
+    padded_rows: AtomicU64,
+    first_padded_line: AtomicU64,
+}
+
+impl OpenFile {
+    fn new(decoder: Decoder, check: TextCheck, header: Header) -> Self {
+        Self { decoder, check, header, padded_rows: 0.into(), first_padded_line: u64::MAX.into() }
+    }
+
+    fn decode(&self, chunk: &Chunk) -> Result<Batch> {
+        let text = self.check.check(&chunk.text, chunk.first_line)?;
+        let Decoded { mut batch, padded } = self.decoder.decode(chunk, text)?;
+        if let Some(&line) = padded.first() {
+            self.padded_rows.fetch_add(padded.len() as u64, Relaxed);
+            self.first_padded_line.fetch_min(line, Relaxed);
+        }
+        batch.set_header(self.header);
+        Ok(batch)
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        let others = match *self.padded_rows.get_mut() {
+            0 => return,
+            1 => String::new(),
+            rows => format!(", as in {} further on", count_rows(rows - 1)),
+        };
+        let location = self.decoder.place.at(*self.first_padded_line.get_mut());
+        tracing::warn!("{location}: the row is short, so its missing fields are null{others}");
+    }
+}
+
+fn count_rows(rows: u64) -> String {
+    format!("{rows} row{}", if rows == 1 { "" } else { "s" })
+}
