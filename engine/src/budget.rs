@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 
+use crate::meter::Meter;
+
 pub(crate) struct Budget {
     limit: usize,
     used: Mutex<Used>,
@@ -37,6 +39,7 @@ impl Budget {
 /// One producer's batches in flight.
 pub(crate) struct Window {
     budget: Arc<Budget>,
+    meter: Arc<Meter>,
     /// More batches than the threads can work on would only fall out of cache.
     most_batches: usize,
     /// Changed only under the budget's lock.
@@ -46,8 +49,8 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    pub(crate) fn new(budget: Arc<Budget>, most_batches: usize) -> Arc<Self> {
-        Arc::new(Self { budget, most_batches, batches: 0.into(), absent_readers: 0.into() })
+    pub(crate) fn new(budget: Arc<Budget>, meter: Arc<Meter>, most_batches: usize) -> Arc<Self> {
+        Arc::new(Self { budget, meter, most_batches, batches: 0.into(), absent_readers: 0.into() })
     }
 
     /// Allows just one batch in flight until [`resume`](Self::resume).
@@ -71,10 +74,11 @@ impl Window {
             let wanted = batches < self.most_batches && self.absent_readers.load(Relaxed) == 0;
             if batches == 0 || (fits && wanted) {
                 used.in_flight += bytes;
+                self.meter.memory.raise(bytes);
                 self.batches.fetch_add(1, Relaxed);
                 return Some(Permit { window: self.clone(), bytes: AtomicUsize::new(bytes) });
             }
-            budget.freed.wait(&mut used);
+            self.meter.held_up.time(|| budget.freed.wait(&mut used));
         }
         None
     }
@@ -90,7 +94,9 @@ impl Permit {
     /// Charges for a batch that has grown to `bytes`, without waiting.
     pub(crate) fn grow_to(&self, bytes: usize) {
         let mut used = self.window.budget.used.lock();
-        used.in_flight += bytes.saturating_sub(self.bytes.fetch_max(bytes, Relaxed));
+        let growth = bytes.saturating_sub(self.bytes.fetch_max(bytes, Relaxed));
+        used.in_flight += growth;
+        self.window.meter.memory.raise(growth);
     }
 }
 
@@ -99,6 +105,7 @@ impl Drop for Permit {
         let budget = &self.window.budget;
         let mut used = budget.used.lock();
         used.in_flight -= *self.bytes.get_mut();
+        self.window.meter.memory.lower(*self.bytes.get_mut());
         self.window.batches.fetch_sub(1, Relaxed);
         budget.freed.notify_all();
     }
@@ -107,12 +114,13 @@ impl Drop for Permit {
 /// A claim on the memory budget for data that is kept, freed when dropped.
 pub struct Reservation {
     budget: Arc<Budget>,
+    pub(crate) meter: Arc<Meter>,
     bytes: usize,
 }
 
 impl Reservation {
-    pub(crate) fn new(budget: Arc<Budget>) -> Self {
-        Self { budget, bytes: 0 }
+    pub(crate) fn new(budget: Arc<Budget>, meter: Arc<Meter>) -> Self {
+        Self { budget, meter, bytes: 0 }
     }
 
     /// The most that all reservations together may hold: half the budget, so that batches still
@@ -129,6 +137,8 @@ impl Reservation {
         if fits {
             used.kept += bytes;
             self.bytes += bytes;
+            self.meter.memory.raise(bytes);
+            self.meter.kept.raise(bytes);
         }
         fits
     }
@@ -137,6 +147,8 @@ impl Reservation {
     pub fn shrink(&mut self, bytes: usize) {
         let bytes = bytes.min(self.bytes);
         self.bytes -= bytes;
+        self.meter.memory.lower(bytes);
+        self.meter.kept.lower(bytes);
         self.budget.used.lock().kept -= bytes;
         self.budget.freed.notify_all();
     }

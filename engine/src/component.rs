@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::SchemaRef;
+
 use crate::{Batch, Context, Feed, Input, Reject, Result};
 
 /// Where rows come from. A source is read once, however many nodes use it.
@@ -20,6 +22,11 @@ pub trait Source: Send {
     fn reads_ahead(&self) -> bool {
         false
     }
+
+    /// The header of each of its tables, if all can be learnt before the run without fetching.
+    fn headers(&self) -> Option<Vec<SchemaRef>> {
+        None
+    }
 }
 
 /// A step that needs more than one batch at a time, such as a sort or a join.
@@ -35,6 +42,12 @@ pub trait Stage: Send {
     /// Reads `input` and the side inputs and sends the result to `feed`. Inputs can be read in
     /// any order without deadlock, provided that each is read to its end before the next.
     fn run(&mut self, input: Input, sides: Vec<Input>, feed: &mut Feed) -> Result<()>;
+
+    /// Before the run: the columns that it makes of these empty batches, if that can be known.
+    /// It fails as the run would if a column is missing.
+    fn rehearse(&mut self, _input: Batch, _sides: Vec<Batch>) -> Result<Option<Batch>> {
+        Ok(None)
+    }
 }
 
 /// Does a sink's CPU work on the compute threads, in any order, and leaves the result with
@@ -105,6 +118,10 @@ impl<S: Source + ?Sized> Source for Box<S> {
 
     fn reads_ahead(&self) -> bool {
         (**self).reads_ahead()
+    }
+
+    fn headers(&self) -> Option<Vec<SchemaRef>> {
+        (**self).headers()
     }
 }
 

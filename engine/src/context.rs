@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use rayon::ThreadPool;
 
 use crate::budget::Budget;
+use crate::meter::Meter;
 use crate::run::Halt;
-use crate::{Reservation, Result, RunOptions};
+use crate::{Progress, Reservation, Result, RunOptions};
 
 type SharedValues = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
@@ -21,6 +22,8 @@ pub struct Context {
     pool: Arc<ThreadPool>,
     pub(crate) halt: Arc<Halt>,
     shared: Arc<Mutex<SharedValues>>,
+    /// Of the node that this was lent to.
+    pub(crate) meter: Arc<Meter>,
 }
 
 impl Context {
@@ -36,7 +39,20 @@ impl Context {
             budget,
             pool: Arc::new(pool),
             shared: Arc::default(),
+            meter: Arc::default(),
         })
+    }
+
+    pub(crate) fn metered_by(&self, meter: &Arc<Meter>) -> Self {
+        Self { meter: meter.clone(), ..self.clone() }
+    }
+
+    /// Says how far this source or sink has come, for the progress display and the report.
+    ///
+    /// `unit` is a plural such as `pages`, or [`Progress::BYTES`]. A sink keeps a clone of the
+    /// context that `open` gets, and may call this from any thread, during `commit` too.
+    pub fn set_progress(&self, done: u64, total: Option<u64>, unit: &'static str) {
+        *self.meter.progress.lock() = Progress { done, total, unit };
     }
 
     /// The most rows a source should put in one batch.
@@ -61,7 +77,7 @@ impl Context {
 
     /// An empty claim on the memory budget, for data that is kept rather than passed on.
     pub fn reservation(&self) -> Reservation {
-        Reservation::new(self.budget.clone())
+        Reservation::new(self.budget.clone(), self.meter.clone())
     }
 
     /// Fails once the run is stopping. Long work that sends and receives no batch calls this.

@@ -1,11 +1,12 @@
 //! A pipeline as named nodes, and the checks that it passes before anything is read.
 
+use std::borrow::Borrow;
 use std::collections::{HashMap, HashSet};
 
 use crate::{BaseHook, Error, Report, Result, RunOptions, Sink, Source, Stage};
 
 pub(crate) const REJECTS_SUFFIX: &str = ".rejects";
-const RAW_SUFFIX: &str = ".raw";
+pub(crate) const RAW_SUFFIX: &str = ".raw";
 
 /// Sources, the nodes that transform them, and sinks.
 ///
@@ -35,6 +36,34 @@ pub(crate) enum Step {
     Stage(Box<dyn Stage>),
     /// Where `<name>.raw` reads the rows.
     Raw,
+}
+
+impl Step {
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Hook(hook) | Self::Fixed(hook) => hook.name(),
+            Self::Stage(stage) => stage.name(),
+            Self::Raw => "raw",
+        }
+    }
+
+    pub(crate) fn side_inputs(&self) -> Vec<String> {
+        match self {
+            Self::Stage(stage) => stage.side_inputs(),
+            Self::Hook(_) | Self::Fixed(_) | Self::Raw => Vec::new(),
+        }
+    }
+
+    /// Puts `steps` in the order that they run.
+    pub(crate) fn sort<S: Borrow<Self>>(steps: &mut [S]) {
+        let priority = |step: &S| match step.borrow() {
+            Self::Hook(hook) => Some(hook.priority()),
+            Self::Fixed(_) | Self::Stage(_) | Self::Raw => None,
+        };
+        for neighbours in steps.split_mut(|step| priority(step).is_none()) {
+            neighbours.sort_by_key(priority);
+        }
+    }
 }
 
 impl Graph {
@@ -140,7 +169,7 @@ impl Graph {
         self.producer(&input).into_iter().chain(sinks).map(|node| (input.clone(), node)).collect()
     }
 
-    fn unknown_input(&self, input: &str) -> Error {
+    pub(crate) fn unknown_input(&self, input: &str) -> Error {
         let suffix = if input.contains('.') { REJECTS_SUFFIX } else { "" };
         let known = self.tables().map(|(_, node)| format!("{}{suffix}", node.name));
         Error::config(format_args!("no source `{input}`"))
@@ -211,10 +240,6 @@ impl Node {
     }
 
     pub(crate) fn all_inputs(&self) -> impl Iterator<Item = String> {
-        let sides = self.steps.iter().flat_map(|step| match step {
-            Step::Stage(stage) => stage.side_inputs(),
-            Step::Hook(_) | Step::Fixed(_) | Step::Raw => Vec::new(),
-        });
-        self.inputs.iter().cloned().chain(sides)
+        self.inputs.iter().cloned().chain(self.steps.iter().flat_map(Step::side_inputs))
     }
 }

@@ -69,6 +69,12 @@ pub trait BaseHook: Send + Sync {
     fn in_order(&self) -> bool {
         false
     }
+
+    /// True if `execute` may be given an empty batch before `setup`, and then returns the columns
+    /// that it makes of any batch with that header. `headrace check` finds missing columns so.
+    fn can_rehearse(&self) -> bool {
+        false
+    }
 }
 
 impl<H: BaseHook + ?Sized> BaseHook for Box<H> {
@@ -106,5 +112,9 @@ impl<H: BaseHook + ?Sized> BaseHook for Box<H> {
 
     fn in_order(&self) -> bool {
         (**self).in_order()
+    }
+
+    fn can_rehearse(&self) -> bool {
+        (**self).can_rehearse()
     }
 }

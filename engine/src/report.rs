@@ -1,7 +1,10 @@
 //! What each node did with its rows.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
+
+use crate::meter::{Meter, Stopwatch};
 
 /// What a node does in the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,14 +18,45 @@ pub enum NodeKind {
     Sink,
 }
 
-/// How far a source has come, in a unit of its choice such as bytes.
+/// How far a source or sink has come, in a unit of its choice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// The amount read.
+    /// The amount read or written.
     pub done: u64,
     /// The amount there is, if that is known.
     pub total: Option<u64>,
+    /// What is counted, as a plural such as `pages`. Empty if the node reports no progress.
+    pub unit: &'static str,
+}
+
+impl Progress {
+    /// The unit of what is read from or written to a file or a socket.
+    pub const BYTES: &'static str = "bytes";
+    /// The unit of a node that counts its rows.
+    pub const ROWS: &'static str = "rows";
+}
+
+/// The time and memory that one node took. Times are complete only once the run has ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The time in its own code, summed over threads. That includes waiting for a disk or a server.
+    pub working: Duration,
+    /// How long that work takes when spread over the threads that it can use.
+    pub load: Duration,
+    /// How long it had no rows to work on.
+    pub waiting_for_input: Duration,
+    /// How long it waited for the rows that it had sent to be used up.
+    pub waiting_for_output: Duration,
+    /// Each of its hooks, and that hook's part of `working`.
+    pub hooks: Vec<(String, Duration)>,
+    /// The most bytes of the memory budget that it held at once.
+    pub peak_memory: u64,
+    /// The most bytes that it kept rather than passed on, as a sort does.
+    pub peak_kept: u64,
+    /// The bytes that it wrote to temporary files for lack of memory.
+    pub spilled: u64,
 }
 
 /// One node's rows. After a successful run, `rows_in + added = rows_out + dropped + rejected`.
@@ -43,8 +77,12 @@ pub struct NodeReport {
     pub dropped: u64,
     /// Bad rows.
     pub rejected: u64,
-    /// For a source, how far it has come.
+    /// The bytes that it read or wrote if it counts those, else the size of its rows in memory.
+    pub bytes: u64,
+    /// For a source or sink, how far it has come.
     pub progress: Progress,
+    /// Its time and memory.
+    pub usage: Usage,
     /// True once a source has been read to its end or a sink has published.
     pub finished: bool,
 }
@@ -67,6 +105,11 @@ impl Report {
     /// The node of that name.
     pub fn node(&self, name: &str) -> Option<&NodeReport> {
         self.nodes.iter().find(|node| node.name == name)
+    }
+
+    /// The node that the run would gain most from speeding up.
+    pub fn bottleneck(&self) -> Option<&NodeReport> {
+        self.nodes.iter().max_by_key(|node| node.usage.load)
     }
 }
 
@@ -92,7 +135,9 @@ pub(crate) struct Tally {
     pub(crate) rejected: Counter,
     added: Counter,
     dropped: Counter,
-    pub(crate) progress: parking_lot::Mutex<Progress>,
+    pub(crate) bytes_out: Counter,
+    pub(crate) meter: Arc<Meter>,
+    pub(crate) hooks: Vec<(String, Arc<Stopwatch>)>,
     finished: AtomicBool,
 }
 
@@ -106,7 +151,9 @@ impl Tally {
             rejected: Counter::default(),
             added: Counter::default(),
             dropped: Counter::default(),
-            progress: Default::default(),
+            bytes_out: Counter::default(),
+            meter: Arc::default(),
+            hooks: Vec::new(),
             finished: AtomicBool::new(false),
         }
     }
@@ -130,6 +177,8 @@ impl Tally {
     }
 
     fn report(&self) -> NodeReport {
+        let progress = *self.meter.progress.lock();
+        let hooks = self.hooks.iter().map(|(name, time)| (name.clone(), time.get()));
         NodeReport {
             name: self.name.clone(),
             kind: self.kind,
@@ -138,7 +187,12 @@ impl Tally {
             rows_out: self.rows_out.get() as u64,
             dropped: self.dropped.get() as u64,
             rejected: self.rejected.get() as u64,
-            progress: *self.progress.lock(),
+            bytes: match progress.unit {
+                Progress::BYTES => progress.done,
+                _ => self.bytes_out.get() as u64,
+            },
+            progress,
+            usage: self.meter.usage(hooks.collect()),
             finished: self.finished.load(Relaxed),
         }
     }

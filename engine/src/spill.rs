@@ -73,6 +73,7 @@ impl BatchBuffer {
             header: batch.header(),
         })));
         self.file_bytes += bytes.len() as u64;
+        self.reservation.meter.spilled.add(bytes.len());
         Ok(self.entries.len() - 1)
     }
 

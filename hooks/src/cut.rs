@@ -33,6 +33,10 @@ impl BaseHook for Cut {
         "cut"
     }
 
+    fn can_rehearse(&self) -> bool {
+        true
+    }
+
     fn execute(&self, mut batch: Batch, _: &mut Store) -> Result<Batch> {
         let (records, header, rows) = (batch.records(), batch.header(), batch.num_rows());
         let (mut sources, mut fields, mut arrays) = (Vec::new(), Vec::new(), Vec::new());
@@ -114,6 +118,10 @@ impl Cutout {
 impl BaseHook for Cutout {
     fn name(&self) -> &str {
         "cutout"
+    }
+
+    fn can_rehearse(&self) -> bool {
+        true
     }
 
     fn execute(&self, mut batch: Batch, _: &mut Store) -> Result<Batch> {

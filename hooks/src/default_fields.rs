@@ -63,6 +63,10 @@ impl BaseHook for DefaultFields {
     fn name(&self) -> &str {
         "default_fields"
     }
+
+    fn can_rehearse(&self) -> bool {
+        true
+    }
 }
 
 impl DefaultField {

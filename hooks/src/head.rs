@@ -80,6 +80,10 @@ impl BaseHook for Head {
         "head"
     }
 
+    fn can_rehearse(&self) -> bool {
+        true
+    }
+
     fn in_order(&self) -> bool {
         true
     }

@@ -8,6 +8,7 @@ mod columnar;
 mod csv;
 mod fixed_schema;
 mod format;
+mod header;
 mod input;
 mod ipc;
 mod json;

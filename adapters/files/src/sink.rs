@@ -56,7 +56,7 @@ impl Sink for FileSink {
     }
 
     fn open(&mut self, context: &Context) -> Result<()> {
-        let output = self.output.insert(Output::open(&self.base, &self.path, self.codec)?);
+        let output = self.output.insert(Output::open(&self.base, &self.path, self.codec, context)?);
         self.encoder = self.writer.open(context, output)?;
         Ok(())
     }

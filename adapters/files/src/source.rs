@@ -2,18 +2,24 @@
 
 use std::path::PathBuf;
 
+use arrow::datatypes::SchemaRef;
 use headrace_engine::{Context, Feed, Result, Source};
 
-use crate::ReadOptions;
 use crate::codec::Codec;
 use crate::format::{Format, Reader};
 use crate::input::{self, InputFile};
+use crate::{ReadOptions, header};
+
+/// A glob with more files than this is not looked into before the run.
+const MOST_HEADERS: usize = 32;
 
 /// Reads a file, the files that match a glob, or stdin if the path is `-`.
 pub struct FileSource {
     path: PathBuf,
     base: PathBuf,
     codec: Codec,
+    format: &'static Format,
+    options: ReadOptions,
     reader: Box<dyn Reader>,
     files: Vec<InputFile>,
 }
@@ -25,7 +31,7 @@ impl FileSource {
         let (format, codec) = Format::of(&path.to_string_lossy(), options.format.as_deref())?;
         format.check_options(options.given(), format.read_options)?;
         let reader = (format.reader)(&options)?;
-        Ok(Self { path, base: PathBuf::new(), codec, reader, files: Vec::new() })
+        Ok(Self { path, base: PathBuf::new(), codec, format, options, reader, files: Vec::new() })
     }
 
     /// Starts a relative path at `folder`, whose own name is never taken for a pattern.
@@ -45,6 +51,12 @@ impl Source for FileSource {
     fn open(&mut self, _context: &Context) -> Result<()> {
         self.files = input::find(&self.base, &self.path, self.codec)?;
         Ok(())
+    }
+
+    fn headers(&self) -> Option<Vec<SchemaRef>> {
+        let files = input::find(&self.base, &self.path, self.codec).ok();
+        let files = files.filter(|files| files.len() <= MOST_HEADERS)?;
+        files.iter().map(|file| header::read(file, self.format, &self.options)).collect()
     }
 
     fn read(&mut self, feed: &mut Feed) -> Result<()> {

@@ -27,8 +27,8 @@ pub use arrow;
 pub use cli::{cli, cli_with_args};
 pub use headrace_engine::{
     BaseHook, Batch, Context, Control, Encoder, Error, ErrorKind, Feed, Graph, Input, Location,
-    Node, NodeKind, NodeReport, OnError, Progress, Report, Result, RunOptions, Sink, Source, Stage,
-    Store,
+    MissingColumn, Node, NodeKind, NodeOutline, NodeReport, OnError, Progress, Report, Result,
+    RunOptions, Sink, Source, Stage, Store, Usage,
 };
 pub use registry::{Registry, Scope};
 

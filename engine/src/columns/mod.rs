@@ -7,7 +7,7 @@ mod text;
 mod widen;
 
 pub use name_list::NameList;
-pub use names::{find, require, resembling};
+pub use names::{NoSuchColumn, find, require, resembling};
 pub use text::to_text;
 pub use widen::{SchemaUnion, align, conform};
 

@@ -1,8 +1,22 @@
 //! Matches a name as typed in a config to a column as spelt in the data.
 
+use std::fmt;
+
 use arrow::datatypes::Schema;
 
 use crate::{Error, Result};
+
+/// The [cause](Error::cause) of an error about a column that is not there.
+#[derive(Debug)]
+pub struct NoSuchColumn(pub String);
+
+impl fmt::Display for NoSuchColumn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "no column `{}`", self.0)
+    }
+}
+
+impl std::error::Error for NoSuchColumn {}
 
 /// The column named exactly `name`, else the only one that matches ignoring case and padding.
 pub fn find(schema: &Schema, name: &str) -> Option<usize> {
@@ -20,7 +34,7 @@ pub fn require(schema: &Schema, name: &str) -> Result<usize> {
             resembling(schema, name).map(|i| format!("`{}`", schema.field(i).name())).collect();
         if alike.is_empty() {
             let names = schema.fields().iter().map(|field| field.name());
-            return Error::new(format_args!("no column `{name}`")).with_suggestion(name, names);
+            return Error::from(NoSuchColumn(name.to_owned())).with_suggestion(name, names);
         }
         Error::new(format_args!("column `{name}` could be {}", alike.join(" or ")))
             .with_help("spell it exactly as the header does")

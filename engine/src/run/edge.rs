@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
 
@@ -31,9 +32,9 @@ pub(crate) struct EdgeReader {
     context: Context,
 }
 
-pub(crate) fn edge(context: &Context) -> (EdgeWriter, EdgeReader) {
+pub(crate) fn edge(context: Context) -> (EdgeWriter, EdgeReader) {
     let (sender, slots) = unbounded();
-    (EdgeWriter(sender), EdgeReader { slots, ended: false, context: context.clone() })
+    (EdgeWriter(sender), EdgeReader { slots, ended: false, context })
 }
 
 // Sends fail only when the reader has gone, and then it wants nothing more.
@@ -50,7 +51,12 @@ impl EdgeWriter {
 }
 
 impl EdgeReader {
-    pub(crate) fn next(&mut self) -> Result<Option<Delivery>> {
+    /// The next batch, for the node's own thread, whose waiting is measured.
+    pub(crate) fn wait_for_next(&mut self) -> Result<Option<Delivery>> {
+        self.context.meter.clone().starved.time(|| self.next())
+    }
+
+    fn next(&mut self) -> Result<Option<Delivery>> {
         let halt = &self.context.halt;
         let slot = if self.ended { None } else { halt.receive(&self.slots)? };
         self.ended = slot.is_none();
@@ -110,7 +116,9 @@ impl Input {
 
     fn read(&mut self) -> Result<Option<Batch>> {
         if let Some(thread) = self.stop_waiting() {
+            let started = Instant::now();
             let (buffer, reader) = thread.join().map_err(|_| Error::new("spilling panicked"))??;
+            reader.context.meter.starved.add(started.elapsed());
             (self.set_aside, self.reader) = (Some((buffer, 0)), Some(reader));
         }
         let reader = self.reader.as_mut().ok_or_else(Error::interrupted)?;
@@ -122,7 +130,7 @@ impl Input {
             return buffer.remove(*next - 1).map(Some);
         }
         self.set_aside = None;
-        Ok(reader.next()?.map(|delivery| delivery.batch))
+        Ok(reader.wait_for_next()?.map(|delivery| delivery.batch))
     }
 
     fn stop_waiting(&mut self) -> Option<JoinHandle<Result<(BatchBuffer, EdgeReader)>>> {

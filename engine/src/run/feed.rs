@@ -9,11 +9,12 @@ use super::plan::Role;
 use super::shared::Shared;
 use super::task::Flight;
 use crate::budget::Window;
-use crate::{Batch, Context, Error, Progress, Result};
+use crate::{Batch, Context, Error, Result};
 
 /// Takes batches in order, and waits whenever those in flight have used up the memory budget.
 pub struct Feed {
     shared: Arc<Shared>,
+    context: Context,
     window: Arc<Window>,
     outputs: Vec<EdgeWriter>,
     turn: Turn,
@@ -30,6 +31,7 @@ impl Feed {
         outputs: Vec<EdgeWriter>,
     ) -> Self {
         Self {
+            context: shared.segment_context(segment),
             shared,
             window,
             outputs,
@@ -41,7 +43,7 @@ impl Feed {
 
     /// The run's settings and resources.
     pub fn context(&self) -> &Context {
-        &self.shared.context
+        &self.context
     }
 
     /// Sends decoded rows, in several batches if there are more than `batch_rows`.
@@ -78,7 +80,7 @@ impl Feed {
 
     /// Says how far a source has come, in any unit, for the progress bar.
     pub fn set_progress(&mut self, done: u64, total: Option<u64>) {
-        *self.shared.tallies[self.node()].progress.lock() = Progress { done, total };
+        self.context.set_progress(done, total, "");
     }
 
     fn launch(
@@ -101,8 +103,8 @@ impl Feed {
 
     /// Runs the producer, then tells the readers that the input is complete, or stops the run.
     pub(crate) fn drive(mut self, produce: impl FnOnce(&mut Self) -> Result<()>) {
-        let (shared, node) = (self.shared.clone(), self.node());
-        match shared.in_node(node, || produce(&mut self)) {
+        let (shared, node, meter) = (self.shared.clone(), self.node(), self.context.meter.clone());
+        match meter.time(1, || shared.named(node, || produce(&mut self))) {
             Ok(()) => {
                 self.outputs.iter().for_each(EdgeWriter::end);
                 if shared.plan.segments[self.turn.segment].role == Role::Source {

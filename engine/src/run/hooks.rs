@@ -1,11 +1,13 @@
 //! One hook's life: set up once, executed per batch with its rows accounted for, torn down once.
 
 use std::mem::take;
+use std::sync::Arc;
 
 use parking_lot::RwLock;
 
 use super::halt::guarded;
 use super::plan::Port;
+use crate::meter::Stopwatch;
 use crate::report::Tally;
 use crate::{BaseHook, Batch, Error, ErrorKind, Header, OnError, Reject, Result, Store};
 
@@ -21,7 +23,8 @@ pub(crate) enum Lane {
 pub(crate) struct HookSlot {
     /// Taken at teardown. The lock makes teardown wait for the last `execute`.
     hook: RwLock<Option<Box<dyn BaseHook>>>,
-    name: String,
+    pub(crate) name: String,
+    pub(crate) time: Arc<Stopwatch>,
     on_error: OnError,
     pub(crate) lane: Lane,
     pub(crate) node: usize,
@@ -42,7 +45,8 @@ impl HookSlot {
             (false, false) => Lane::Compute,
         };
         let (name, on_error) = (hook.name().to_owned(), hook.on_error());
-        Self { hook: Some(hook).into(), name, on_error, lane, node, next, rejects_are_read }
+        let time = Arc::default();
+        Self { hook: Some(hook).into(), name, time, on_error, lane, node, next, rejects_are_read }
     }
 
     /// How many batches it works on away from the compute threads.

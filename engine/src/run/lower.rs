@@ -107,7 +107,7 @@ impl Lowered {
     }
 
     fn add_steps(&mut self, node: usize, mut port: Port, mut steps: Vec<Step>, mut sides: &[Port]) {
-        sort_hooks(&mut steps);
+        Step::sort(&mut steps);
         for step in steps {
             port = match step {
                 Step::Hook(hook) | Step::Fixed(hook) => self.hook(node, port, hook),
@@ -166,7 +166,9 @@ impl Lowered {
     fn hook(&mut self, node: usize, port: Port, hook: Box<dyn BaseHook>) -> Port {
         let index = self.plan.hooks.len();
         let next = self.then(port, |next| Op::Hook { hook: index, next });
-        self.plan.hooks.push(HookSlot::new(hook, node, next, self.outputs[node].rejects_are_read));
+        let slot = HookSlot::new(hook, node, next, self.outputs[node].rejects_are_read);
+        self.tallies[node].hooks.push((slot.name.clone(), slot.time.clone()));
+        self.plan.hooks.push(slot);
         next
     }
 
@@ -221,14 +223,4 @@ fn inputs_that_reach_a_sink(graph: &Graph) -> HashSet<String> {
         let producer = graph.producer(&input).filter(|_| !input.ends_with(REJECTS_SUFFIX));
         producer.iter().flat_map(|&node| graph.nodes[node].all_inputs()).collect()
     })
-}
-
-fn sort_hooks(steps: &mut [Step]) {
-    let priority = |step: &Step| match step {
-        Step::Hook(hook) => Some(hook.priority()),
-        Step::Fixed(_) | Step::Stage(_) | Step::Raw => None,
-    };
-    for neighbours in steps.split_mut(|step| priority(step).is_none()) {
-        neighbours.sort_by_key(priority);
-    }
 }

@@ -19,10 +19,11 @@ use std::time::Instant;
 use crossbeam::channel::{Receiver, unbounded};
 pub use edge::Input;
 pub use feed::Feed;
-pub(crate) use halt::Halt;
+pub(crate) use halt::{Halt, guarded};
 use hooks::Lane;
 use lower::{Lowered, Producer};
 pub use options::{Control, RunOptions};
+pub(crate) use plan::reachable;
 use plan::{Plan, Role};
 use shared::{Census, Event, Shared};
 use sinks::SinkSlot;
@@ -95,15 +96,17 @@ impl Run {
     }
 
     fn open(&self, producers: &mut [Producer], sinks: &mut [SinkSlot]) -> Result<()> {
-        let Shared { plan, context, .. } = &*self.shared;
+        let plan = &self.shared.plan;
         for (producer, segment) in producers.iter_mut().zip(&plan.segments) {
             if let Producer::Source(source) = producer {
-                self.shared.in_node(segment.node, || source.open(context))?;
+                let context = self.shared.context_of(segment.node);
+                self.shared.in_node(segment.node, || source.open(&context))?;
             }
         }
         for SinkSlot { node, edge, sink, .. } in sinks {
+            let context = self.shared.context_of(*node);
             let encoder =
-                self.shared.in_node(*node, || sink.open(context).map(|()| sink.encoder()))?;
+                self.shared.in_node(*node, || sink.open(&context).map(|()| sink.encoder()))?;
             plan.edges[*edge].encoder.get_or_init(|| encoder);
         }
         Ok(())

@@ -7,7 +7,7 @@ use crossbeam::channel::Sender;
 use tracing::Span;
 
 use super::halt::guarded;
-use super::plan::Plan;
+use super::plan::{Plan, Role, Segment};
 use super::task::Task;
 use crate::report::Tally;
 use crate::{Context, Result};
@@ -32,8 +32,36 @@ pub(crate) enum Event {
 }
 
 impl Shared {
-    /// Runs a component's code under its node's name, in logs and in errors.
+    /// The context to lend to a node's components.
+    pub(crate) fn context_of(&self, node: usize) -> Context {
+        self.context.metered_by(&self.tallies[node].meter)
+    }
+
+    /// The context of a segment's producer. What a relay does is not its node's work.
+    pub(crate) fn segment_context(&self, segment: usize) -> Context {
+        match &self.plan.segments[segment] {
+            Segment { role: Role::Relay, .. } => self.context.clone(),
+            Segment { node, .. } => self.context_of(*node),
+        }
+    }
+
+    /// Runs a component's code, of which only one thread runs at a time, as its node's work.
     pub(crate) fn in_node<T>(&self, node: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.in_parallel(node, 1, work)
+    }
+
+    /// Like [`in_node`](Self::in_node), for code that `threads` threads can run at once.
+    pub(crate) fn in_parallel<T>(
+        &self,
+        node: usize,
+        threads: usize,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.tallies[node].meter.time(threads, || self.named(node, work))
+    }
+
+    /// Runs a component's code under its node's name, in logs and in errors.
+    pub(crate) fn named<T>(&self, node: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.spans[node].in_scope(|| guarded(work)).map_err(|e| e.in_node(&self.tallies[node].name))
     }
 }

@@ -22,10 +22,11 @@ impl SinkSlot {
     }
 
     pub(crate) fn fill(&mut self, reader: &mut EdgeReader, tally: &Tally) -> Result<()> {
-        while let Some(delivery) = reader.next()? {
+        while let Some(delivery) = reader.wait_for_next()? {
             // With one input, the number is that of some union further up.
             self.start_inputs_before((delivery.input + 1).min(self.inputs), tally)?;
             let rows = delivery.batch.num_rows();
+            tally.bytes_out.add(delivery.batch.memory_size());
             self.sink.write(delivery.batch)?;
             tally.rows_out.add(rows);
             drop(delivery.permit);

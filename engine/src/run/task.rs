@@ -82,7 +82,7 @@ impl Shared {
         self.compute(flight.clone(), move |shared| {
             let segment = &shared.plan.segments[flight.turn.segment];
             let tally = &shared.tallies[segment.node];
-            let batch = shared.in_node(segment.node, decode)?;
+            let batch = shared.in_parallel(segment.node, shared.context.threads(), decode)?;
             let unread = batch.ledger.rejects.len();
             segment.kept.add(batch.num_rows() + unread);
             segment.dropped.add(batch.ledger.dropped);
@@ -146,6 +146,7 @@ impl Shared {
             }
             Op::Leave { node, next } => {
                 self.tallies[node].rows_out.add(task.batch.num_rows());
+                self.tallies[node].bytes_out.add(task.batch.memory_size());
                 next
             }
             Op::Forward { next } => next,
@@ -157,8 +158,12 @@ impl Shared {
     fn execute(&self, hook: usize, mut task: Task) -> Result<Task> {
         let hook = &self.plan.hooks[hook];
         let tally = &self.tallies[hook.node];
-        task.batch = self.in_node(hook.node, || {
-            hook.execute(task.batch, &mut task.store, &mut task.rejects, tally)
+        let threads = match hook.own_threads(self.context.threads()) {
+            0 => self.context.threads(),
+            own => own,
+        };
+        task.batch = self.in_parallel(hook.node, threads, || {
+            hook.time.time(|| hook.execute(task.batch, &mut task.store, &mut task.rejects, tally))
         })?;
         Ok(task)
     }
@@ -219,7 +224,7 @@ impl Shared {
         let edge = &self.plan.edges[edge];
         edge.rows.add(batch.num_rows());
         if let (Some(Some(encode)), Some(sink)) = (edge.encoder.get(), edge.sink) {
-            self.in_node(sink, || encode(&mut batch))?;
+            self.in_parallel(sink, self.context.threads(), || encode(&mut batch))?;
         }
         flight.permit.grow_to(batch.memory_size());
         let delivery = Delivery { batch, input: flight.input, permit: flight.permit.clone() };

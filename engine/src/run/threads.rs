@@ -9,6 +9,7 @@ use crossbeam::channel::Receiver;
 
 use super::edge::{EdgeReader, EdgeWriter, edge};
 use super::lower::Producer;
+use super::plan::Edge;
 use super::shared::{Census, Event, Shared};
 use super::sinks::SinkSlot;
 use super::task::Task;
@@ -49,8 +50,14 @@ impl Threads {
     /// Wires up the edges and starts everything at their ends.
     pub(crate) fn start(&mut self, producers: Vec<Producer>, sinks: Vec<SinkSlot>) -> Result<()> {
         let shared = self.shared.clone();
-        let Shared { plan, context, .. } = &*shared;
-        let (writers, readers): (Vec<_>, Vec<_>) = plan.edges.iter().map(|_| edge(context)).unzip();
+        let plan = &shared.plan;
+        let readers_context = |edge: &Edge| match (edge.sink, edge.to) {
+            (Some(sink), _) => shared.context_of(sink),
+            (None, Some(segment)) => shared.segment_context(segment),
+            (None, None) => shared.context.clone(),
+        };
+        let (writers, readers): (Vec<_>, Vec<_>) =
+            plan.edges.iter().map(readers_context).map(edge).unzip();
         let (mut writers, mut readers) = (Handout::of(writers), Handout::of(readers));
         let windows: Vec<_> =
             (0..plan.segments.len()).map(|segment| self.window(segment)).collect();
@@ -84,7 +91,8 @@ impl Threads {
         let Shared { plan, context, .. } = &*self.shared;
         let hooks = plan.segments[segment].hooks.iter().map(|&hook| &plan.hooks[hook]);
         let hook_threads: usize = hooks.map(|hook| hook.own_threads(context.threads())).sum();
-        Window::new(context.budget.clone(), 2 * context.threads() + hook_threads + 2)
+        let meter = self.shared.segment_context(segment).meter;
+        Window::new(context.budget.clone(), meter, 2 * context.threads() + hook_threads + 2)
     }
 
     fn start_producer(&self, producer: Producer, mut inputs: Vec<Input>, feed: Feed) -> Result<()> {
@@ -182,5 +190,8 @@ fn spawn<T: Send + 'static>(
     role: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>> {
+    // Logs go where those of the thread that called `run` do.
+    let logs = tracing::dispatcher::get_default(Clone::clone);
+    let work = move || tracing::dispatcher::with_default(&logs, work);
     Ok(std::thread::Builder::new().name(format!("headrace-{role}")).spawn(work)?)
 }

@@ -163,6 +163,17 @@ impl Stage for Join {
         vec![self.source.clone()]
     }
 
+    fn rehearse(&mut self, left: Batch, mut sides: Vec<Batch>) -> Result<Option<Batch>> {
+        let Some(mut right) = sides.pop() else { return Ok(None) };
+        self.left.resolve(&left)?;
+        let keys = self.right.resolve(&right)?;
+        remove_columns(&mut right, &keys)?;
+        self.note_left_names(&left);
+        let output = self.output(&right);
+        self.left_names.clear();
+        output?.combine(left, &right, &[]).map(Some)
+    }
+
     fn run(&mut self, input: Input, mut sides: Vec<Input>, feed: &mut Feed) -> Result<()> {
         let right = sides.pop().ok_or_else(|| Error::new("the join has no right side"))?;
         let right = self.read_right(right, feed.context())?;

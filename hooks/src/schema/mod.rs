@@ -99,4 +99,8 @@ impl BaseHook for SchemaCheck {
     fn name(&self) -> &str {
         "schema"
     }
+
+    fn can_rehearse(&self) -> bool {
+        true
+    }
 }

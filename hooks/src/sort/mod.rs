@@ -38,6 +38,10 @@ impl Stage for Sort {
         "sort"
     }
 
+    fn rehearse(&mut self, input: Batch, _: Vec<Batch>) -> Result<Option<Batch>> {
+        rehearse(&mut self.columns, input)
+    }
+
     fn run(&mut self, input: Input, _: Vec<Input>, feed: &mut Feed) -> Result<()> {
         sort_by_columns(&mut self.columns, Ties::KeepAll, input, feed)
     }
@@ -62,6 +66,10 @@ impl Stage for Distinct {
         "distinct"
     }
 
+    fn rehearse(&mut self, input: Batch, _: Vec<Batch>) -> Result<Option<Batch>> {
+        rehearse(&mut self.columns, input)
+    }
+
     fn run(&mut self, input: Input, _: Vec<Input>, feed: &mut Feed) -> Result<()> {
         if !self.columns.is_empty() {
             return sort_by_columns(&mut self.columns, Ties::KeepFirst, input, feed);
@@ -78,6 +86,11 @@ impl Stage for Distinct {
         })?;
         sorter.send(feed)
     }
+}
+
+fn rehearse(columns: &mut [SortColumn], input: Batch) -> Result<Option<Batch>> {
+    columns.iter_mut().try_for_each(|column| column.resolve(&input, &mut Vec::new()))?;
+    Ok(Some(input))
 }
 
 fn sort_by_columns(

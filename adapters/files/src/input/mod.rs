@@ -9,7 +9,7 @@ use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use headrace_engine::{Context, Error, Feed, Result};
+use headrace_engine::{Context, Error, Feed, Progress, Result};
 pub(crate) use paths::find;
 use pipe::Pipe;
 pub(crate) use text::{TextCheck, TextInput, count_line_ends, parse_encoding};
@@ -71,7 +71,7 @@ impl InputFile {
 
     /// Tells the progress bar that `bytes` of this file have been read.
     pub(crate) fn report_progress(&self, feed: &mut Feed, bytes: u64) {
-        feed.set_progress(self.bytes_before + bytes, self.source_bytes);
+        feed.context().set_progress(self.bytes_before + bytes, self.source_bytes, Progress::BYTES);
     }
 
     pub(crate) fn report_finished(&self, feed: &mut Feed) {

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, is_separator};
 
-use headrace_engine::{Error, Result};
+use headrace_engine::{Context, Error, Progress, Result};
 use staged::StagedFile;
 pub(crate) use staged::is_staging_file;
 pub(crate) use target::Target;
@@ -22,7 +22,9 @@ pub(crate) struct Output {
     name: String,
     codec: Codec,
     destination: BufWriter<Destination>,
-    is_empty: bool,
+    /// The bytes written since the start or the last restart.
+    size: u64,
+    context: Context,
 }
 
 enum Destination {
@@ -36,7 +38,12 @@ enum Destination {
 
 impl Output {
     /// Opens what `written` names from `base`.
-    pub(crate) fn open(base: &Path, written: &Path, codec: Codec) -> Result<Self> {
+    pub(crate) fn open(
+        base: &Path,
+        written: &Path,
+        codec: Codec,
+        context: &Context,
+    ) -> Result<Self> {
         let target = Target::resolve(base, written);
         let name = match target {
             Target::Stdout => "stdout".to_owned(),
@@ -54,7 +61,7 @@ impl Output {
         let destination =
             destination.map_err(|error| Error::from(unwritable(&name, error)).about("path"))?;
         let destination = BufWriter::with_capacity(BUFFER_BYTES, destination);
-        Ok(Self { name, codec, destination, is_empty: true })
+        Ok(Self { name, codec, destination, size: 0, context: context.clone() })
     }
 
     /// How text is compressed. An encoder does that on the compute threads.
@@ -84,13 +91,13 @@ impl Output {
     /// Empties the output, and returns what was written so far, to be read from its start.
     pub(crate) fn restart(&mut self) -> io::Result<File> {
         self.flush()?;
-        self.is_empty = true;
+        self.size = 0;
         self.destination.get_mut().restart().map_err(|error| unwritable(&self.name, error))
     }
 
     /// Does everything that can fail, short of publishing.
     pub(crate) fn prepare(&mut self) -> io::Result<()> {
-        if self.is_empty {
+        if self.size == 0 {
             // No bytes at all would not be a valid gzip or zstd file.
             self.write_text(b"")?;
         }
@@ -109,8 +116,11 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.is_empty &= bytes.is_empty();
-        self.destination.write(bytes).map_err(|error| unwritable(&self.name, error))
+        let written =
+            self.destination.write(bytes).map_err(|error| unwritable(&self.name, error))?;
+        self.size += written as u64;
+        self.context.set_progress(self.size, None, Progress::BYTES);
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -123,4 +123,8 @@ impl BaseHook for Listed {
     fn in_order(&self) -> bool {
         self.hook.in_order()
     }
+
+    fn can_rehearse(&self) -> bool {
+        self.hook.can_rehearse()
+    }
 }

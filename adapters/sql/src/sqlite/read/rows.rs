@@ -82,7 +82,7 @@ impl<'a> Rows<'a> {
         }))?;
         self.rows_sent += self.rows as u64;
         (self.rows, self.bytes) = (0, 0);
-        self.feed.set_progress(self.rows_sent, None);
+        self.feed.context().set_progress(self.rows_sent, None, headrace_engine::Progress::ROWS);
         self.feed.send(batch)
     }
 }
