@@ -171,4 +171,4 @@ def test_a_mistake_in_the_schema_stops_the_run_at_its_line(project, spec, words)
 
 def test_a_column_that_the_header_lacks_is_an_error(project):
     project.write("in.csv", "email\na\n")
-    assert "did you mean `email`" in project.run(pipeline("{emial: string}"), status=1).stderr
+    assert "did you mean `email`" in project.run(pipeline("{emial: string}"), status=2).stderr

@@ -41,6 +41,11 @@ impl FileSource {
         self
     }
 
+    /// True for a format such as CSV, whose cells are all text.
+    pub fn is_untyped(&self) -> bool {
+        self.format.read_options.contains(&"delimiter")
+    }
+
     /// Fails as the run would if the file is missing or the glob matches nothing.
     pub fn check_exists(&self) -> Result<()> {
         input::find(&self.base, &self.path, self.codec).map(drop)

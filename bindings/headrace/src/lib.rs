@@ -24,7 +24,7 @@ mod yaml;
 use std::path::Path;
 
 pub use arrow;
-pub use cli::{cli, cli_with_args};
+pub use cli::{cli, cli_with_args, with_progress};
 pub use headrace_engine::{
     BaseHook, Batch, Context, Control, Encoder, Error, ErrorKind, Feed, Graph, Input, Location,
     MissingColumn, Node, NodeKind, NodeOutline, NodeReport, OnError, Progress, Report, Result,

@@ -1,8 +1,9 @@
-//! Shows `tracing` events as short lines on stderr, such as `warning: orders: ...`.
+//! Shows `tracing` events on stderr, as short lines such as `warning: orders: ...` or as JSON.
 
-use std::fmt::{Debug, Write};
+use std::fmt::Debug;
 
-use console::style;
+use console::Style;
+use serde_json::{Map, Value};
 use tracing::field::Field;
 use tracing::span::{Attributes, Id};
 use tracing::{Event, Level, Subscriber};
@@ -10,23 +11,23 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::progress::Bar;
-use super::tell;
+use super::Screen;
 
 /// The engine's span around all the work of one node.
 const NODE_SPAN: &str = "node";
 
 /// Flags beat `LOG_LEVEL`.
-pub(super) fn start(quiet: bool, verbose: u8, bar: Bar) {
+pub(super) fn start(verbose: u8, screen: Screen) {
     let named = std::env::var("LOG_LEVEL").unwrap_or_default();
     let from_variable = level_named(&named);
     let level = match verbose {
-        0 if quiet => from_variable.unwrap_or(Level::WARN).min(Level::WARN),
+        0 if screen.quiet => from_variable.unwrap_or(Level::WARN).min(Level::WARN),
         0 => from_variable.unwrap_or(Level::INFO),
         1 => Level::DEBUG,
         _ => Level::TRACE,
     };
-    let subscriber = tracing_subscriber::registry().with(Lines(bar)).with(LevelFilter::from(level));
+    let subscriber =
+        tracing_subscriber::registry().with(Lines(screen)).with(LevelFilter::from(level));
     // A program that has set its own subscriber keeps it.
     let _ = tracing::subscriber::set_global_default(subscriber);
     if from_variable.is_none() && !named.is_empty() {
@@ -42,56 +43,59 @@ fn level_named(name: &str) -> Option<Level> {
     }
 }
 
-struct Lines(Bar);
+struct Lines(Screen);
 
 struct NodeName(String);
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
         if let Some(span) = context.span(id).filter(|span| span.name() == NODE_SPAN) {
-            let mut name = Fields { main_field: "name", ..Fields::default() };
-            attributes.record(&mut name);
-            span.extensions_mut().insert(NodeName(name.main));
+            let mut fields = Fields::default();
+            attributes.record(&mut fields);
+            span.extensions_mut().insert(NodeName(fields.take("name")));
         }
     }
 
     fn on_event(&self, event: &Event, context: Context<S>) {
-        let label = match *event.metadata().level() {
-            Level::ERROR => style("error").red().bright().bold(),
-            Level::WARN => style("warning").yellow().bold(),
-            Level::INFO => style("info").bold(),
-            Level::DEBUG => style("debug").dim(),
-            Level::TRACE => style("trace").dim(),
+        let (level, style) = match *event.metadata().level() {
+            Level::ERROR => ("error", Style::new().red().bright().bold()),
+            Level::WARN => ("warning", Style::new().yellow().bold()),
+            Level::INFO => ("info", Style::new().bold()),
+            Level::DEBUG => ("debug", Style::new().dim()),
+            Level::TRACE => ("trace", Style::new().dim()),
         };
         let mut spans = context.event_scope(event).into_iter().flatten();
-        let node =
-            spans.find_map(|span| Some(format!("{}: ", span.extensions().get::<NodeName>()?.0)));
-        let mut fields = Fields { main_field: "message", ..Fields::default() };
+        let node = spans.find_map(|span| Some(span.extensions().get::<NodeName>()?.0.clone()));
+        let mut fields = Fields::default();
         event.record(&mut fields);
-        let Fields { main, others, .. } = fields;
-        let line = format!("{}: {}{main}{others}", label.for_stderr(), node.unwrap_or_default());
-        self.0.suspend(|| tell(&line));
+        let message = fields.take("message");
+
+        let mut line = format!("{}: ", style.for_stderr().apply_to(level));
+        line.extend(node.iter().map(|node| format!("{node}: ")));
+        line.push_str(&message);
+        line.extend(fields.0.iter().map(|(name, value)| format!(" {name}={value}")));
+        let mut object = Map::from_iter([("node".to_owned(), node.into())]);
+        object.insert("message".to_owned(), message.into());
+        object.extend(fields.0.into_iter().map(|(name, value)| (name.to_owned(), value.into())));
+        self.0.say(level, &line, Value::Object(object));
     }
 }
 
-/// One field's bare value, and the others as ` name=value`.
 #[derive(Default)]
-struct Fields {
-    main_field: &'static str,
-    main: String,
-    others: String,
+struct Fields(Vec<(&'static str, String)>);
+
+impl Fields {
+    fn take(&mut self, name: &str) -> String {
+        self.0.extract_if(.., |field| field.0 == name).map(|(_, value)| value).collect()
+    }
 }
 
 impl tracing::field::Visit for Fields {
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.record_debug(field, &format_args!("{value}"));
+        self.0.push((field.name(), value.to_owned()));
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
-        // Writing to a string cannot fail.
-        let _ = match field.name() {
-            name if name == self.main_field => write!(self.main, "{value:?}"),
-            name => write!(self.others, " {name}={value:?}"),
-        };
+        self.0.push((field.name(), format!("{value:?}")));
     }
 }

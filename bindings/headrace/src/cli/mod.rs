@@ -1,18 +1,31 @@
 //! The command line. Data goes to stdout; logs, progress, errors and the summary go to stderr.
 
+mod check;
+mod graph;
+mod init;
 mod logs;
+mod preview;
+mod profile;
 mod progress;
+mod report;
 mod run;
+mod screen;
 mod signals;
 mod summary;
+mod table;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use headrace_engine::{Error, ErrorKind, Result};
+pub use progress::with_progress;
+use screen::{LogFormat, Screen};
 
 use crate::Registry;
+use crate::diagnostics::Mistakes;
 
 #[derive(Clone, Copy)]
 enum Status {
@@ -22,6 +35,37 @@ enum Status {
     Interrupted = 130,
 }
 
+/// Why a command did not succeed.
+enum Failure {
+    Mistakes(Mistakes),
+    Error(Error),
+}
+
+impl Failure {
+    fn status(&self) -> Status {
+        match self {
+            Self::Mistakes(_) => Status::BadConfig,
+            Self::Error(error) => match error.kind() {
+                ErrorKind::Config => Status::BadConfig,
+                ErrorKind::Interrupted => Status::Interrupted,
+                _ => Status::Failed,
+            },
+        }
+    }
+}
+
+impl From<Mistakes> for Failure {
+    fn from(mistakes: Mistakes) -> Self {
+        Self::Mistakes(mistakes)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
 /// Moves records through a parallel graph of sources, hooks and sinks
 #[derive(Parser)]
 #[command(name = "headrace", bin_name = "headrace", version)]
@@ -29,17 +73,33 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Show only warnings and errors
-    #[arg(short, long, global = true, conflicts_with = "verbose", display_order = 10)]
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Logging")]
     quiet: bool,
     /// Log more; twice for everything
-    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 10)]
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Logging")]
     verbose: u8,
+    /// The form of stderr [default: text]
+    #[arg(long, global = true, value_name = "FORMAT", help_heading = "Logging")]
+    log_format: Option<LogFormat>,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run a pipeline
     Run(run::Arguments),
+    /// Show every mistake in a pipeline, without running it
+    Check(check::Arguments),
+    /// Show the first rows of a pipeline's sources, without writing
+    Preview(preview::Arguments),
+    /// Show which node reads which
+    Graph(graph::Arguments),
+    /// Write a pipeline.yaml that loads a file to Parquet
+    Init(init::Arguments),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 /// The `headrace` command with the components of `registry`, for a program's `main` to return.
@@ -62,15 +122,36 @@ pub fn cli_with_args(
             return (if usage.use_stderr() { Status::BadConfig } else { Status::Success }) as u8;
         }
     };
-    let bar = progress::Bar::new(arguments.quiet);
-    logs::start(arguments.quiet, arguments.verbose, bar.clone());
+    let screen = Screen::new(arguments.quiet, arguments.log_format.unwrap_or(LogFormat::Text));
+    logs::start(arguments.verbose, screen.clone());
     let status = match arguments.command {
-        Command::Run(run) => run.execute(&registry, &bar, arguments.quiet),
+        Command::Run(run) => screen.conclude(run.execute(&registry, &screen)),
+        Command::Check(check) => screen.conclude(check.execute(&registry, &screen)),
+        Command::Preview(preview) => screen.conclude(preview.execute(&registry, &screen)),
+        Command::Graph(graph) => screen.conclude(graph.execute(&registry)),
+        Command::Init(init) => screen.conclude(init.execute(&screen)),
+        Command::Completions { shell } => screen.conclude(completions(shell)),
     };
     status as u8
 }
 
+fn completions(shell: Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "headrace", &mut script);
+    Ok(print(String::from_utf8_lossy(&script).trim_end())?)
+}
+
 /// Writes to stderr in one piece. A closed stderr is no reason to fail a run.
 fn tell(text: &str) {
-    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// Writes to stdout. A reader that has seen enough and left, as `head` does, is no failure.
+fn print(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::from(error).context("cannot write stdout"))
+        }
+        _ => Ok(()),
+    }
 }

@@ -1,31 +1,39 @@
-//! The progress bar. It is drawn only on a terminal, and only once a run has taken a moment.
+//! A live line for each source and sink, drawn on a terminal once a run has taken a moment.
 
 use std::io::{IsTerminal, stderr};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use headrace_engine::{Control, NodeKind, NodeReport, Report};
-use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
+use headrace_engine::{Control, NodeKind, NodeReport, Progress, Report};
+use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const REDRAW: Duration = Duration::from_millis(100);
-const STEPS: u64 = 1000;
-const WITH_TOTAL: &str = "{percent:>3}% [{wide_bar:.cyan}] {msg}";
-const WITHOUT_TOTAL: &str = "{spinner:.cyan} {wide_msg}";
+const MOST_LINES: usize = 12;
+const WIDEST_NAME: usize = 18;
+const BAR_WIDTH: usize = 14;
+
+/// Calls `run`, and meanwhile shows on stderr, if that is a terminal, what `control` reports.
+pub fn with_progress<T>(control: &Control, run: impl FnOnce() -> T) -> T {
+    Bars::new(stderr().is_terminal()).showing(control, run)
+}
 
 #[derive(Clone)]
-pub(super) struct Bar {
-    bar: ProgressBar,
+pub(super) struct Bars {
+    /// Its message is all the lines.
+    area: ProgressBar,
     is_wanted: bool,
 }
 
-impl Bar {
-    pub(super) fn new(quiet: bool) -> Self {
-        Self { bar: ProgressBar::hidden(), is_wanted: !quiet && stderr().is_terminal() }
+impl Bars {
+    pub(super) fn new(is_wanted: bool) -> Self {
+        let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
+        Self { area: ProgressBar::hidden().with_style(style), is_wanted }
     }
 
-    /// Calls `write` with the bar off the screen.
+    /// Calls `write` with the lines off the screen.
     pub(super) fn suspend(&self, write: impl FnOnce()) {
-        self.bar.suspend(write);
+        self.area.suspend(write);
     }
 
     /// Calls `run`, and shows meanwhile what `control` reports.
@@ -39,55 +47,90 @@ impl Bar {
                 while ended.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
                     self.draw(&control.report(), control.is_cancelled());
                 }
-                self.bar.finish_and_clear();
+                self.area.finish_and_clear();
             });
             run()
         })
     }
 
     fn draw(&self, report: &Report, is_stopping: bool) {
-        let sources: Vec<_> =
-            report.nodes.iter().filter(|node| node.kind == NodeKind::Source).collect();
-        let rows: u64 = sources.iter().map(|source| source.rows_in).sum();
-        let seconds = report.elapsed.max(REDRAW).as_secs_f64();
-        let rate = (rows as f64 / seconds) as u64;
-        let share = share_read(&sources).filter(|_| !is_stopping);
-        let outlook = match share {
-            _ if is_stopping => "stopping; Ctrl-C again to quit at once".to_owned(),
-            Some(share) if share >= 1.0 => "finishing".to_owned(),
-            Some(share) if share > 0.0 => format!("ETA {}", clock(seconds * (1.0 - share) / share)),
-            _ => clock(seconds),
-        };
-        let template = if share.is_some() { WITH_TOTAL } else { WITHOUT_TOTAL };
-        let style = ProgressStyle::with_template(template).expect("the template is valid");
-        self.bar.set_style(style.progress_chars("=> ").tick_chars(r"-\|/ "));
-        // Fixed widths keep the bar from changing its length with every count.
-        let (rows, rate) = (HumanCount(rows).to_string(), HumanCount(rate).to_string());
-        self.bar.set_message(format!("{rows:>11} rows {rate:>10}/s  {outlook:<9}"));
-        self.bar.update(|state| {
-            state.set_len(STEPS);
-            state.set_pos((share.unwrap_or(0.0) * STEPS as f64) as u64);
-        });
-        if self.bar.is_hidden() {
-            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        let (height, width) = Term::stderr().size();
+        let room = usize::from(height).saturating_sub(2).clamp(1, MOST_LINES);
+        let mut nodes: Vec<_> =
+            report.nodes.iter().filter(|node| node.kind != NodeKind::Transform).collect();
+        let hidden = nodes.len().saturating_sub(room);
+        if hidden > 0 {
+            nodes.sort_by_key(|node| (node.finished, node.rows_in == 0));
+            nodes.truncate(room);
         }
-        self.bar.tick();
+        let name_width = nodes.iter().map(|node| measure_text_width(&node.name)).max();
+        let name_width = name_width.unwrap_or(0).min(WIDEST_NAME);
+        let seconds = report.elapsed.max(REDRAW).as_secs_f64();
+        let lines = nodes.iter().map(|node| line(node, name_width, seconds));
+        let last = match hidden {
+            _ if is_stopping => "stopping; Ctrl-C again to quit at once".to_owned(),
+            0 => format!("running for {}", clock(seconds)),
+            _ => format!("running for {}, with {hidden} more sources and sinks", clock(seconds)),
+        };
+        let fitted = |line: String| {
+            truncate_str(&line, usize::from(width).saturating_sub(1), "").into_owned()
+        };
+        if self.area.is_hidden() {
+            self.area.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.area.set_message(lines.chain([last]).map(fitted).collect::<Vec<_>>().join("\n"));
     }
 }
 
-/// How much of the input has been read, if every source that is still reading knows its size.
-fn share_read(sources: &[&NodeReport]) -> Option<f64> {
-    let (mut done, mut total) = (0, 0);
-    for source in sources {
-        let size = source.progress.total.or(source.finished.then_some(0))?;
-        done += if source.finished { size } else { source.progress.done.min(size) };
-        total += size;
+/// Fixed widths keep the columns still while the counts grow.
+fn line(node: &NodeReport, name_width: usize, seconds: f64) -> String {
+    let Progress { done, total, unit, .. } = node.progress;
+    let share = total.filter(|total| *total > 0).map(|total| (done as f64 / total as f64).min(1.0));
+    let gauge = match (share, unit) {
+        (Some(_), _) if node.finished => bar(1.0),
+        (Some(share), Progress::BYTES | Progress::ROWS) => bar(share),
+        (Some(_), _) => {
+            format!("{} of {} {unit}", HumanCount(done), HumanCount(total.unwrap_or(0)))
+        }
+        (None, "" | Progress::ROWS) => String::new(),
+        (None, Progress::BYTES) => DecimalBytes(done).to_string(),
+        (None, _) => format!("{} {unit}", HumanCount(done)),
+    };
+    let rows = if node.kind == NodeKind::Sink { node.rows_out } else { node.rows_in };
+    let outlook = match share {
+        _ if node.finished => "done".to_owned(),
+        // A sink's total is that of its last phase, which did not start with the run.
+        Some(share) if share > 0.0 && node.kind == NodeKind::Source => {
+            format!("ETA {}", clock((seconds * (1.0 - share) / share).ceil()))
+        }
+        _ => String::new(),
+    };
+    let rate = if node.finished || rows == 0 { String::new() } else { rate(rows as f64 / seconds) };
+    format!(
+        "{}  {} {:>13} rows {rate:>7}  {outlook}",
+        pad_str(&node.name, name_width, Alignment::Left, Some("~")),
+        pad_str(&gauge, BAR_WIDTH + "[] 100%".len(), Alignment::Left, None),
+        HumanCount(rows).to_string(),
+    )
+}
+
+fn bar(share: f64) -> String {
+    let filled = style("=".repeat((share * BAR_WIDTH as f64) as usize)).for_stderr().cyan();
+    let filled = filled.to_string();
+    let bar = pad_str(&filled, BAR_WIDTH, Alignment::Left, None);
+    format!("[{bar}] {:>3}%", (share * 100.0) as u8)
+}
+
+fn rate(rows_per_second: f64) -> String {
+    match rows_per_second {
+        rate @ 1e6.. => format!("{:.1}M/s", rate / 1e6),
+        rate @ 1e4.. => format!("{:.0}k/s", rate / 1e3),
+        rate => format!("{rate:.0}/s"),
     }
-    (total > 0).then(|| done as f64 / total as f64)
 }
 
 fn clock(seconds: f64) -> String {
-    let seconds = seconds.ceil() as u64;
+    let seconds = seconds as u64;
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
         (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
         (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),

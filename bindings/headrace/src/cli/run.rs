@@ -3,11 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
-use annotate_snippets::Renderer;
-use headrace_engine::{Control, Error, ErrorKind, NodeKind, Report, RunOptions};
+use headrace_engine::{Control, Error, NodeKind, Report, RunOptions};
+use serde_json::json;
 
-use super::progress::Bar;
-use super::{Status, signals, summary, tell};
+use super::report::{self, ReportFile};
+use super::{Failure, Screen, profile, signals, summary};
 use crate::Registry;
 use crate::pipeline::{Pipeline, Tuning};
 
@@ -17,33 +17,64 @@ pub(super) struct Arguments {
     file: PathBuf,
     #[command(flatten)]
     tuning: Tuning,
+    /// Write the run's account as JSON, after a failure too
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Show each node's time and memory, and the bottleneck
+    #[arg(long)]
+    profile: bool,
 }
 
 impl Arguments {
-    pub(super) fn execute(self, registry: &Registry, bar: &Bar, quiet: bool) -> Status {
-        let pipeline = match Pipeline::load(&self.file, registry) {
-            Ok(pipeline) => pipeline,
-            Err(mistakes) => {
-                tell(&mistakes.render(&renderer()));
-                return Status::BadConfig;
-            }
-        };
+    pub(super) fn execute(self, registry: &Registry, screen: &Screen) -> Result<(), Failure> {
+        let report_file = self.report.as_ref().map(|path| ReportFile::create(path, &self.file));
+        let report_file = report_file.transpose()?;
         let control = Control::default();
-        let options = RunOptions::from(self.tuning).with_control(control.clone());
-        let outcome = signals::cancelling(&control, || {
-            tracing::debug!("running {}", self.file.display());
-            bar.showing(&control, || pipeline.run(&options))
-        });
-        match outcome {
-            Ok(_) if quiet => Status::Success,
-            Ok(report) => {
-                tell(&summary::render(&report));
-                Status::Success
+        let outcome = self.run(registry, screen, &control);
+        let report = control.report();
+        if self.profile && !report.nodes.is_empty() {
+            show_profile(&report, screen);
+        }
+        match report_file.map(|file| file.write(&report, outcome.as_ref().err())) {
+            Some(Err(unwritten)) => {
+                screen.conclude(outcome);
+                Err(unwritten.into())
             }
-            Err(error) if only_reader_left(&error, &control.report()) => Status::Success,
-            Err(error) => explain(&error),
+            _ => outcome,
         }
     }
+
+    fn run(&self, registry: &Registry, screen: &Screen, control: &Control) -> Result<(), Failure> {
+        let pipeline = Pipeline::load(&self.file, registry)?;
+        let options = RunOptions::from(self.tuning).with_control(control.clone());
+        let outcome = signals::cancelling(control, || {
+            tracing::debug!("running {}", self.file.display());
+            screen.bars.showing(control, || pipeline.run(&options))
+        });
+        match outcome {
+            Ok(report) if !screen.quiet => show_summary(&report, screen),
+            Err(error) if !only_reader_left(&error, &control.report()) => return Err(error.into()),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn show_summary(report: &Report, screen: &Screen) {
+    let (seconds, nodes) = (report::seconds(report.elapsed), report::describe_nodes(report));
+    let fields = json!({ "message": "done", "seconds": seconds, "nodes": nodes });
+    screen.say("info", &summary::render(report), fields);
+}
+
+fn show_profile(report: &Report, screen: &Screen) {
+    let worth_spilling = profile::worth_spilling(report);
+    let fields = json!({
+        "message": "profile",
+        "bottleneck": report.bottleneck().map(|node| &node.name),
+        "worth_spilling": worth_spilling.iter().map(|node| &node.name).collect::<Vec<_>>(),
+        "nodes": report::describe_nodes(report),
+    });
+    screen.say("info", &format!("\n{}", profile::render(report)), fields);
 }
 
 /// `| head` closes stdout once it has seen enough. That is a failure only if it keeps another sink
@@ -53,22 +84,4 @@ fn only_reader_left(error: &Error, report: &Report) -> bool {
     error.cause::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
         && error.hook().is_none()
         && sinks.all(|sink| Some(sink.name.as_str()) == error.node())
-}
-
-fn explain(error: &Error) -> Status {
-    if error.kind() == ErrorKind::Interrupted {
-        tell("interrupted; nothing was published");
-        return Status::Interrupted;
-    }
-    tell(&format!("{}: {error}", console::style("error").for_stderr().red().bright().bold()));
-    if error.kind() == ErrorKind::Config { Status::BadConfig } else { Status::Failed }
-}
-
-fn renderer() -> Renderer {
-    let renderer =
-        if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
-    match console::Term::stderr().size_checked() {
-        Some((_, columns)) => renderer.term_width(columns.into()),
-        None => renderer,
-    }
 }

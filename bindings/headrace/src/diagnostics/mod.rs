@@ -67,8 +67,23 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn is_warning(&self) -> bool {
+        self.0.is_warning
+    }
+
     fn position(&self) -> Position {
         self.0.span.as_ref().map(Span::position)
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        let Parts { span, message, help, secrets, .. } = &*self.0;
+        serde_json::json!({
+            "message": secrets.hide(message),
+            "help": help.as_ref().map(|help| secrets.hide(help)),
+            "file": span.as_ref().map(|span| span.file.path.display().to_string()),
+            "line": span.as_ref().map(|span| span.line),
+            "column": span.as_ref().map(|span| span.offset + 1),
+        })
     }
 
     fn render(&self, renderer: &Renderer) -> String {
@@ -139,6 +154,12 @@ impl Diagnostics {
         self.found.borrow().values().any(|found| !found.0.is_warning)
     }
 
+    pub(crate) fn has_error_at(&self, span: &Span) -> bool {
+        let (found, position) = (self.found.borrow(), Some(span.position()));
+        let from_here = found.range((position.clone(), String::new())..);
+        from_here.take_while(|(key, _)| key.0 == position).any(|(_, found)| !found.0.is_warning)
+    }
+
     /// Logs the warnings and returns the errors, none of which will show `secrets`.
     pub(crate) fn into_errors(self, secrets: &Secrets) -> Mistakes {
         let found = self.found.into_inner().into_values().map(|found| found.hiding(secrets));
@@ -165,6 +186,18 @@ impl Mistakes {
             _ => shown.push(format!("more than {MOST_SHOWN} mistakes; nothing was run")),
         }
         shown.join("\n\n")
+    }
+
+    pub(crate) fn to_json(&self) -> Vec<serde_json::Value> {
+        self.0.iter().take(MOST_SHOWN).map(Diagnostic::to_json).collect()
+    }
+}
+
+/// One to a line.
+impl Display for Mistakes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> = self.0.iter().take(MOST_SHOWN).map(Diagnostic::to_string).collect();
+        f.write_str(&lines.join("\n"))
     }
 }
 

@@ -60,10 +60,32 @@ impl Span {
         Self::new(file, 1, 0, None)
     }
 
+    /// The place of `word` within the value `text` that starts here, if `text` has that word.
+    pub(crate) fn word(&self, text: &str, word: &str) -> Option<Self> {
+        find_word(text, word)?;
+        let lines = (self.line..).zip(self.file.text.lines().skip(self.line - 1));
+        let mut skipped = [self.offset].into_iter();
+        // A folded value has fewer lines than the file gives it, but never fewer words.
+        let exact = lines.take(text.split_whitespace().count() + 1).find_map(|(number, line)| {
+            let start = skipped.next().unwrap_or(0);
+            let rest: String = line.chars().skip(start).collect();
+            let offset = start + rest[..find_word(&rest, word)?].chars().count();
+            Some(Self::new(&self.file, number, offset, Some(word.chars().count())))
+        });
+        exact.or_else(|| Some(self.clone()))
+    }
+
     /// Orders places as a reader meets them.
     pub(super) fn position(&self) -> (PathBuf, usize, usize) {
         (self.file.path.clone(), self.line, self.offset)
     }
+}
+
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut starts = text.match_indices(word).map(|(start, _)| start);
+    starts
+        .find(|&at| !text[..at].ends_with(in_word) && !text[at + word.len()..].starts_with(in_word))
 }
 
 impl fmt::Display for Span {

@@ -3,10 +3,12 @@
 //! Loading reads no data and writes nothing. It goes on past a mistake, so that one pass finds
 //! them all; a graph with a mistake in it is never run.
 
+mod columns;
 mod connector;
 mod file;
 mod habits;
 mod hooks;
+mod inspect;
 mod sink;
 mod source;
 mod sql;
@@ -35,6 +37,7 @@ pub(crate) struct Pipeline {
     graph: Graph,
     tuning: RunOptions,
     env: Env,
+    places: inspect::Places,
 }
 
 impl Pipeline {
@@ -110,6 +113,7 @@ impl<'a> Loader<'a> {
             graph: wiring.into_graph(self.diagnostics),
             tuning: tuning.unwrap_or_default().into(),
             env: self.scope.env.clone(),
+            places: inspect::places(tree, &self.scope.env),
         })
     }
 

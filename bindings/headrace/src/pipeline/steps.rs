@@ -5,7 +5,7 @@ use headrace_hooks::{Cut, Cutout, Distinct, Head, Join, Sort};
 use serde::de::DeserializeOwned;
 
 use super::Loader;
-use super::wiring::Definition;
+use super::wiring::{Definition, Unbuilt};
 use crate::diagnostics::Span;
 use crate::yaml::{Node, Section};
 
@@ -20,7 +20,23 @@ const STEPS: &[(&str, AddStep)] = &[
     ("head", |step| step.hook(Head::new)),
 ];
 
+/// With a mistake in any other step, the columns after it are unknown.
+const ADDS_NO_COLUMN: [&str; 5] = ["select", "sort", "distinct", "cutout", "head"];
+
 pub(super) fn add<'a>(
+    loader: Loader<'a>,
+    item: &'a Node,
+    node: &mut engine::Node,
+    definition: &mut Definition<'a>,
+) {
+    try_add(loader, item, node, definition);
+    let is_harmless = ADDS_NO_COLUMN.iter().any(|name| item.get(name).is_some());
+    if !is_harmless && item.has_errors(loader.diagnostics) {
+        node.step(Unbuilt);
+    }
+}
+
+fn try_add<'a>(
     loader: Loader<'a>,
     item: &'a Node,
     node: &mut engine::Node,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use headrace_engine::{Batch, Error, Feed, Graph, Result, Sink, Source};
+use headrace_engine::{BaseHook, Batch, Error, Feed, Graph, Result, Sink, Source, Store};
 
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::yaml::{Entry, Node};
@@ -44,10 +44,16 @@ impl<'a> Definition<'a> {
 
 impl Wiring<'_> {
     /// The graph, after reporting its problems and the sources that nothing reads.
-    pub(super) fn into_graph(self, diagnostics: &Diagnostics) -> Graph {
+    pub(super) fn into_graph(mut self, diagnostics: &Diagnostics) -> Graph {
         for problem in self.graph.problems() {
             self.place(&problem).into_iter().for_each(|placed| diagnostics.push(placed));
         }
+        let sources: HashMap<_, _> = self.sources.iter().map(|s| (s.name, &s.entry.node)).collect();
+        super::columns::report_missing(
+            &mut self.graph,
+            |name| sources.get(name).copied(),
+            diagnostics,
+        );
         // After a mistake, the reader of a source may be the very thing that is missing.
         if !diagnostics.has_errors() {
             self.warn_of_unused(diagnostics);
@@ -86,7 +92,7 @@ impl Wiring<'_> {
     }
 }
 
-/// Stands in for a source or sink with a mistake in it, so that the rest of the graph is checked.
+/// Stands in for a source, step or sink with a mistake in it, so that the rest of the graph is checked.
 pub(super) struct Unbuilt;
 
 impl Unbuilt {
@@ -98,6 +104,12 @@ impl Unbuilt {
 impl Source for Unbuilt {
     fn read(&mut self, _: &mut Feed) -> Result<()> {
         Self::refuse()
+    }
+}
+
+impl BaseHook for Unbuilt {
+    fn execute(&self, batch: Batch, _: &mut Store) -> Result<Batch> {
+        Self::refuse().map(|()| batch)
     }
 }
 

@@ -133,6 +133,15 @@ impl Node {
         Diagnostic::error(&self.span, message).hiding(&secrets)
     }
 
+    /// Whether an error has been reported here, or at a key or value within.
+    pub(crate) fn has_errors(&self, diagnostics: &Diagnostics) -> bool {
+        let is_wrong = |node: &Node| {
+            let keys = node.as_map().into_iter().flatten().map(|(_, entry)| &entry.key_span);
+            keys.chain([&node.span]).any(|span| diagnostics.has_error_at(span))
+        };
+        diagnostics.has_errors() && self.walk().into_iter().any(is_wrong)
+    }
+
     pub(crate) fn unexpected(&self, expected: &str) -> Diagnostic {
         self.error(format_args!("expected {expected}, found {}", self.kind()))
     }

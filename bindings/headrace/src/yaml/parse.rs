@@ -64,6 +64,11 @@ impl<'a> TreeBuilder<'a, '_> {
         let anchor = anchor_of(&event);
         let (value, tag) = match event {
             Event::Scalar(text, ScalarStyle::Plain, _, tag) => {
+                match syntax::pasting_slip(&text, &span) {
+                    Some(slip) if slip.is_warning() => self.reader.diagnostics.push(slip),
+                    Some(slip) => return Err(slip),
+                    None => {}
+                }
                 (Value::Scalar(Scalar::plain(&text)), tag)
             }
             Event::Scalar(text, _, _, tag) => (Value::Scalar(Scalar::quoted(&text)), tag),

@@ -6,19 +6,42 @@ use saphyr_parser::ScanError;
 
 use crate::diagnostics::{Diagnostic, Span, TextFile};
 
+const NO_BREAK_SPACE: char = '\u{a0}';
+
 pub(super) fn explain(error: &ScanError, file: &Arc<TextFile>) -> Diagnostic {
     let span = Span::new(file, error.marker().line(), error.marker().col(), Some(1));
     // The parser may notice a tab only on the line after it, or blame the line before.
-    let tabbed = (span.line.saturating_sub(1).max(1)..=span.line + 1).find_map(|number| {
-        let mut indentation = file.line(number).chars().take_while(|c| matches!(c, ' ' | '\t'));
-        Some(Span::new(file, number, indentation.position(|c| c == '\t')?, Some(1)))
-    });
-    if let Some(tab) = tabbed {
-        return Diagnostic::error(&tab, "this line is indented with a tab")
-            .with_help("YAML is indented with spaces only");
+    let mut near = span.line.saturating_sub(1).max(1)..=span.line + 1;
+    if let Some(indentation) = near.find_map(|number| odd_indentation(file, number)) {
+        return indentation;
     }
     Diagnostic::error(&span, format_args!("invalid YAML: {}", error.info()))
         .with_optional_help(likely_fix(error.info(), file.line(span.line)))
+}
+
+/// What pasting from a web page or a word processor does to an unquoted value. It is valid YAML.
+pub(super) fn pasting_slip(text: &str, span: &Span) -> Option<Diagnostic> {
+    if text.starts_with(NO_BREAK_SPACE) {
+        return odd_indentation(&span.file, span.line);
+    }
+    (text.starts_with(['\u{201c}', '\u{2018}']) && text.ends_with(['\u{201d}', '\u{2019}'])).then(
+        || {
+            Diagnostic::warning(span, "these curly quotes are part of the value")
+                .with_help("if they are not meant to be, use straight ones")
+        },
+    )
+}
+
+fn odd_indentation(file: &Arc<TextFile>, line: usize) -> Option<Diagnostic> {
+    let (offset, first) = file.line(line).chars().enumerate().find(|(_, c)| *c != ' ')?;
+    let what = match first {
+        '\t' => "a tab",
+        NO_BREAK_SPACE => "a non-breaking space",
+        _ => return None,
+    };
+    let span = Span::new(file, line, offset, Some(1));
+    let odd = Diagnostic::error(&span, format_args!("this line is indented with {what}"));
+    Some(odd.with_help("YAML is indented with plain spaces only"))
 }
 
 fn likely_fix(complaint: &str, line: &str) -> Option<&'static str> {

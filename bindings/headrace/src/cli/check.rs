@@ -1,0 +1,21 @@
+//! `headrace check`: loads a pipeline exactly as `run` does, and stops there.
+
+use std::path::PathBuf;
+
+use super::{Failure, Screen};
+use crate::Registry;
+use crate::pipeline::Pipeline;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The pipeline's YAML file
+    file: PathBuf,
+}
+
+impl Arguments {
+    pub(super) fn execute(self, registry: &Registry, screen: &Screen) -> Result<(), Failure> {
+        Pipeline::load(&self.file, registry)?;
+        screen.inform(&format!("{}: ok", self.file.display()));
+        Ok(())
+    }
+}
