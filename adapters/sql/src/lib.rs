@@ -11,10 +11,16 @@ use std::path::Path;
 use headrace_engine::{Batch, Context, Encoder, Error, Feed, Result, Sink, Source};
 pub use options::{SqlReadOptions, SqlWriteOptions, WriteMode};
 
+/// Is given a way to run statements in a session that has just begun.
+type OnConnect = Box<dyn Fn(&dyn Fn(&str) -> Result<()>) -> Result<()> + Send + Sync>;
+
 /// The source of one kind of database.
 trait Reader: Source {
     /// Says where relative paths in the URL start.
     fn set_folder(&mut self, folder: &Path);
+
+    /// Says what to call between connecting and the query.
+    fn set_on_connect(&mut self, call: OnConnect);
 }
 
 /// The sink of one kind of database.
@@ -61,6 +67,16 @@ impl SqlSource {
     #[must_use]
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.0.set_folder(folder);
+        self
+    }
+
+    /// Calls `prepare` once connected, with a way to run statements in the query's session.
+    #[must_use]
+    pub fn on_connect(
+        mut self,
+        prepare: impl Fn(&dyn Fn(&str) -> Result<()>) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.0.set_on_connect(Box::new(prepare));
         self
     }
 }

@@ -30,6 +30,7 @@ pub use headrace_engine::{
     MissingColumn, Node, NodeKind, NodeOutline, NodeReport, OnError, Progress, Report, Result,
     RunOptions, Sink, Source, Stage, Store, Usage,
 };
+pub use pipeline::{Event, Occasion, Target};
 pub use registry::{Registry, Scope};
 
 /// Sources and sinks for CSV, JSON, Parquet and Arrow files.
@@ -46,8 +47,9 @@ pub mod sql {
 pub mod hooks {
     pub use headrace_engine::columns::NameList;
     pub use headrace_hooks::{
-        Cut, Cutout, DefaultField, DefaultFields, Distinct, DistinctConfig, Head, HeadConfig, Join,
-        JoinConfig, SchemaCheck, SchemaConfig, Sort, SortConfig,
+        Cut, Cutout, DefaultField, DefaultFields, Distinct, DistinctConfig, FieldFilter,
+        FieldFilterConfig, Head, HeadConfig, Join, JoinConfig, SchemaCheck, SchemaConfig, Sort,
+        SortConfig,
     };
 }
 

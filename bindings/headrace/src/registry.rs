@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::diagnostics::Diagnostics;
 use crate::env::Env;
+use crate::pipeline::Catalog;
 use crate::yaml::{Node, typed};
 
 /// Makes a component from its name and `options`. `None` after reporting that they do not fit.
@@ -43,6 +44,7 @@ pub struct Registry {
     pub(crate) sources: IndexMap<String, Factory<dyn Source>>,
     pub(crate) sinks: IndexMap<String, Factory<dyn Sink>>,
     pub(crate) class_loader: Option<Factory<dyn BaseHook>>,
+    pub(crate) catalog: Catalog,
 }
 
 impl Registry {
@@ -109,7 +111,7 @@ fn factory<O: DeserializeOwned, C: ?Sized>(
 }
 
 /// The surroundings of the pipeline file that a component is made for. Cheap to clone.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Scope {
     /// Empty for a file in the working directory, so that joined paths read as they were written.
     pub(crate) directory: PathBuf,

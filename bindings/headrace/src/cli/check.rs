@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Failure, Screen};
 use crate::Registry;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Purpose};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -14,7 +14,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn execute(self, registry: &Registry, screen: &Screen) -> Result<(), Failure> {
-        Pipeline::load(&self.file, registry)?;
+        Pipeline::load_for(Purpose::Check, &self.file, registry)?;
         screen.inform(&format!("{}: ok", self.file.display()));
         Ok(())
     }

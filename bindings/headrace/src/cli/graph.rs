@@ -6,7 +6,7 @@ use headrace_engine::{NodeKind, NodeOutline};
 
 use super::{Failure, print, summary, table};
 use crate::Registry;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Purpose};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -28,7 +28,7 @@ enum Format {
 
 impl Arguments {
     pub(super) fn execute(self, registry: &Registry) -> Result<(), Failure> {
-        let pipeline = Pipeline::load(&self.file, registry)?;
+        let pipeline = Pipeline::load_for(Purpose::Check, &self.file, registry)?;
         let is_mermaid = self.mermaid || self.format == Some(Format::Mermaid);
         let lines = if is_mermaid { mermaid(&pipeline) } else { text(&pipeline) };
         Ok(print(&lines.join("\n"))?)

@@ -25,6 +25,13 @@ struct Variable {
     /// A place of lower rank that gives it another value.
     overrides: Option<Arc<str>>,
     was_read: AtomicBool,
+    is_secret: bool,
+}
+
+impl Variable {
+    fn new(value: String, origin: Arc<str>, is_secret: bool) -> Self {
+        Self { value, origin, overrides: None, was_read: false.into(), is_secret }
+    }
 }
 
 impl Env {
@@ -53,17 +60,27 @@ impl Env {
                 Some(first) if first.value == value => {}
                 Some(first) => first.overrides = Some(origin.clone()),
                 None => {
-                    let (origin, was_read) = (origin.clone(), AtomicBool::new(false));
-                    known.insert(name, Variable { value, origin, overrides: None, was_read });
+                    let variable = Variable::new(value, origin.clone(), is_secret_name(&name));
+                    known.insert(name, variable);
                 }
             }
         }
     }
 
+    /// Sets `name` during the run. Whatever its name, the value counts as a secret.
+    pub(crate) fn supply(&self, name: &str, value: &str) {
+        let variable = Variable::new(value.to_owned(), "a hook".into(), true);
+        self.0.write().insert(name.to_owned(), variable);
+    }
+
+    pub(crate) fn is_secret(&self, name: &str) -> bool {
+        self.0.read().get(name).map_or_else(|| is_secret_name(name), |known| known.is_secret)
+    }
+
     /// The value of `name`. The first use of one that has two values says which is taken.
     pub(crate) fn get(&self, name: &str) -> Option<String> {
         let known = self.0.read();
-        let Variable { value, origin, overrides, was_read } = known.get(name)?;
+        let Variable { value, origin, overrides, was_read, .. } = known.get(name)?;
         if !was_read.swap(true, Relaxed)
             && let Some(other) = overrides
         {
@@ -72,12 +89,12 @@ impl Env {
         Some(value.clone())
     }
 
-    /// The values read so far whose names mark them as secrets. A very short one is left out:
+    /// The secrets among the values read so far. A very short one is left out:
     /// it would match a line number or a word by chance.
     pub(crate) fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         for (name, variable) in self.0.read().iter() {
-            if variable.was_read.load(Relaxed) && variable.value.len() > 3 && is_secret_name(name) {
+            if variable.was_read.load(Relaxed) && variable.value.len() > 3 && variable.is_secret {
                 secrets.add(&variable.value, &format!("${{{name}}}"));
             }
         }

@@ -4,6 +4,7 @@
 //! them all; a graph with a mistake in it is never run.
 
 mod columns;
+mod common;
 mod connector;
 mod file;
 mod habits;
@@ -18,6 +19,9 @@ mod wiring;
 
 use std::path::Path;
 
+use common::Common;
+pub(crate) use common::{Catalog, Purpose};
+pub use common::{Event, Occasion, Target};
 use habits::Habits;
 use headrace_engine::{Error, ErrorKind, Graph, Report, Result, RunOptions};
 use serde::de::DeserializeOwned;
@@ -38,22 +42,45 @@ pub(crate) struct Pipeline {
     tuning: RunOptions,
     env: Env,
     places: inspect::Places,
+    /// Why `PRE_RUN` failed. That is no mistake in the file, so it is `run` that reports it.
+    failure: Option<Error>,
 }
 
 impl Pipeline {
+    /// Loads a pipeline that is about to run, and calls its `PRE_RUN` hooks on the way.
     pub(crate) fn load(path: &Path, registry: &Registry) -> Result<Self, Mistakes> {
+        Self::load_for(Purpose::Run, path, registry)
+    }
+
+    pub(crate) fn load_for(
+        purpose: Purpose,
+        path: &Path,
+        registry: &Registry,
+    ) -> Result<Self, Mistakes> {
         let directory = path.parent().unwrap_or(Path::new(""));
         let scope = Scope { directory: directory.to_owned(), env: Env::load(directory) };
         let diagnostics = Diagnostics::default();
-        let loader = Loader { registry, scope: &scope, diagnostics: &diagnostics, habits: None };
-        let pipeline = loader.read(path).and_then(|tree| loader.with_habits_of(&tree).build(&tree));
+        let common = &Common::default();
+        let loader = Loader {
+            registry,
+            scope: &scope,
+            diagnostics: &diagnostics,
+            habits: None,
+            common,
+            source: "",
+        };
+        let pipeline = loader.read(path, purpose).and_then(|(tree, common, failure)| {
+            let loader = Loader { common: &common, ..loader };
+            Some(Self { failure, ..loader.with_habits_of(&tree).build(&tree)? })
+        });
         let mistakes = diagnostics.into_errors(&scope.env.secrets());
         pipeline.filter(|_| mistakes.is_empty()).ok_or(mistakes)
     }
 
     /// What `options` sets beats the file's `engine` block.
     pub(crate) fn run(self, options: &RunOptions) -> Result<Report> {
-        let outcome = self.graph.run(&options.clone().or(&self.tuning));
+        let options = options.clone().or(&self.tuning);
+        let outcome = self.failure.map_or_else(|| self.graph.run(&options), Err);
         outcome.map_err(|error| without_secrets(error, &self.env))
     }
 }
@@ -77,24 +104,31 @@ struct Loader<'a> {
     diagnostics: &'a Diagnostics,
     /// Present if the file has an `app` block.
     habits: Option<Habits<'a>>,
+    common: &'a Common,
+    /// The source whose connector is being built.
+    source: &'a str,
 }
 
 impl<'a> Loader<'a> {
-    /// The file's tree, with includes, variables and repeats worked in.
-    fn read(self, path: &Path) -> Option<Node> {
+    /// The file's tree, with includes, variables and repeats worked in; its connections and common
+    /// hooks; and the failure of a `PRE_RUN` hook.
+    fn read(self, path: &Path, purpose: Purpose) -> Option<(Node, Common, Option<Error>)> {
         let (env, allowance) = (&self.scope.env, Allowance::default());
         let mut written = yaml::read(path, env, &allowance, self.diagnostics)?;
         if let Value::Map(top) = &mut written.value {
             top.retain(|key, entry| !only_holds_anchors(key, entry));
         }
-        let mut tree = self.diagnostics.keep(yaml::substitute(&written, env, &allowance))?;
-        yaml::report_unset(&mut tree, env, self.diagnostics);
-        yaml::expand_repeats(&mut tree, &allowance, self.diagnostics).then_some(tree)
+        let loader = Loader { common: &Common::start(self, &written), ..self };
+        let (mut tree, failure) = common::settle_variables(loader, &written, purpose, &allowance)?;
+        let is_whole = yaml::expand_repeats(&mut tree, &allowance, self.diagnostics);
+        let common = is_whole.then(|| Common::read(loader, &tree))?;
+        Some((tree, common, failure))
     }
 
     fn build(self, tree: &'a Node) -> Option<Pipeline> {
         let mut top = Section::open(tree, self.diagnostics)?;
         let [sources, sinks, engine] = TOP_KEYS.map(|key| top.take(key));
+        common::claim_keys(&mut top);
         top.finish();
         let mut wiring = Wiring::default();
         for (name, entry) in self.definitions(sources) {
@@ -114,6 +148,7 @@ impl<'a> Loader<'a> {
             tuning: tuning.unwrap_or_default().into(),
             env: self.scope.env.clone(),
             places: inspect::places(tree, &self.scope.env),
+            failure: None,
         })
     }
 
@@ -157,5 +192,6 @@ const TOP_KEYS: [&str; 3] = ["sources", "sinks", "engine"];
 
 /// YAML has no place of its own for a value that is written only to be used through an alias.
 fn only_holds_anchors(key: &str, entry: &Entry) -> bool {
-    key.starts_with("x-") || (entry.anchored && !TOP_KEYS.contains(&key))
+    key.starts_with("x-")
+        || (entry.anchored && !TOP_KEYS.contains(&key) && !common::TOP_KEYS.contains(&key))
 }

@@ -4,12 +4,14 @@ use headrace_engine::columns::NameList;
 use headrace_engine::{self as engine, Graph, Source};
 use headrace_hooks::{DefaultFields, NullsToBlanks, RowNumbers, SchemaCheck, SchemaConfig};
 
+use super::common::{self, SourceHooks};
 use super::connector::{Choices, Connector};
 use super::wiring::{Definition, Unbuilt, Wiring};
 use super::{Loader, file, hooks, sql, steps};
 use crate::yaml::{Entry, Node, Section};
 
-const CONNECTORS: &[Connector<Origin>] = &[file::SOURCE, sql::SOURCE, OTHER_SOURCES];
+const CONNECTORS: &[Connector<Origin>] =
+    &[file::SOURCE, sql::SOURCE, OTHER_SOURCES, common::SOURCE];
 
 const OTHER_SOURCES: Connector<Origin> = Connector {
     noun: "a source that reads others",
@@ -65,7 +67,9 @@ impl Plan {
         mut section: Section<'a>,
         definition: &mut Definition<'a>,
     ) -> Self {
-        let read = read_steps(loader, &mut section);
+        let common = SourceHooks::take(loader, name, &mut section);
+        let mut read = common.after_fetch();
+        read.append(read_steps(loader, &mut section));
 
         let mut stream = engine::Node::default();
         for step in listed(&mut section, "stream_transforms") {
@@ -73,7 +77,7 @@ impl Plan {
         }
         refuse_record_transforms(&mut section);
 
-        let mut mapping = engine::Node::default();
+        let mut mapping = common.pre_transform();
         for hook in listed(&mut section, "hooks") {
             if let Some(hook) = hooks::build(loader, hook) {
                 mapping.hook(hook);
@@ -87,7 +91,10 @@ impl Plan {
         if section.node.get("stream_transforms").is_some() {
             number_rows(loader, &mut finish);
         }
-        Self { origin: origin(loader, name, section, definition), read, stream, mapping, finish }
+        common.post_transform(&mut finish);
+        let origin =
+            common.origin(origin(Loader { source: name, ..loader }, name, section, definition));
+        Self { origin, read, stream, mapping, finish }
     }
 
     /// Runs every segment, as one node.

@@ -30,6 +30,8 @@ pub(super) const SINK: Connector<Box<dyn Sink>> = Connector {
 fn source(loader: Loader, section: &mut Section, _: Option<&str>) -> Option<Origin> {
     let (url, options) = (section.required::<String>("url", URL_HELP), section.part());
     let source = section.keep(SqlSource::new(&url?, options?))?;
+    let (events, name) = (loader.common.events.clone(), loader.source.to_owned());
+    let source = source.on_connect(move |run_sql| events.connected(&name, run_sql));
     Some(Origin::Outside(Box::new(source.relative_to(&loader.scope.directory))))
 }
 

@@ -21,4 +21,4 @@ pub(crate) use limits::Allowance;
 pub(crate) use node::{Entry, Map, Node, Value};
 pub(crate) use repeat::expand_repeats;
 pub(crate) use section::{Section, keys_of};
-pub(crate) use variables::{report_unset, substitute};
+pub(crate) use variables::{report_unset, substitute, unset_in};

@@ -4,7 +4,7 @@
 //! run between a first substitution and a second one on the tree as written.
 
 use super::scalar::Scalar;
-use super::{Allowance, Node};
+use super::{Allowance, Node, Value};
 use crate::diagnostics::{Diagnostic, Diagnostics, Span, is_secret_name};
 use crate::env::Env;
 
@@ -41,13 +41,24 @@ fn substitute_in(
     let expanded = env.expand(&scalar.text).map_err(|error| Diagnostic::error(span, error))?;
     for (name, value) in &expanded.used {
         // Any value may be a secret, but an error about a file is useless without its path.
-        if is_secret_name(name) || !is_path(key) {
+        if env.is_secret(name) || !is_path(key) {
             scalar.secrets.add(value, &format!("${{{name}}}"));
         }
     }
     let growth = expanded.text.len().saturating_sub(scalar.text.len());
     (scalar.text, scalar.unset, scalar.is_plain) = (expanded.text, expanded.unset, false);
     Ok(growth)
+}
+
+/// The variables that `tree` still names, each with its place.
+pub(crate) fn unset_in(tree: &Node) -> Vec<(&str, &Span)> {
+    let mut unset = Vec::new();
+    for node in tree.walk() {
+        if let Value::Scalar(scalar) = &node.value {
+            unset.extend(scalar.unset.iter().map(|name| (name.as_str(), &node.span)));
+        }
+    }
+    unset
 }
 
 /// Reports each variable left in `tree`: as an error where its text would pick the wrong thing.

@@ -13,18 +13,19 @@ use rusqlite::{Connection, Statement};
 use super::url::{Access, SqliteUrl};
 use super::wait::{self, Streaming};
 use super::{connect, names, quote};
-use crate::Reader;
 use crate::options::Selection;
+use crate::{OnConnect, Reader};
 
 pub(crate) struct SqliteSource {
     url: SqliteUrl,
     selection: Selection,
+    on_connect: Option<OnConnect>,
     opened: Option<(Connection, Streaming)>,
 }
 
 impl SqliteSource {
     pub(crate) fn new(url: &str, selection: Selection) -> Result<Self> {
-        Ok(Self { url: SqliteUrl::parse(url)?, selection, opened: None })
+        Ok(Self { url: SqliteUrl::parse(url)?, selection, on_connect: None, opened: None })
     }
 
     fn connect(&self, context: &Context) -> Result<Connection> {
@@ -34,6 +35,9 @@ impl SqliteSource {
             _ if !self.url.path().try_exists()? => return Err(self.url.missing()),
             _ => connect(&self.url.path())?,
         };
+        if let Some(prepare) = &self.on_connect {
+            prepare(&|sql| connection.execute_batch(sql).map_err(|e| explain(e, &connection)))?;
+        }
         connection.execute_batch("PRAGMA query_only = ON")?;
         begin(&connection, context)?;
         self.prepare(&connection)?;
@@ -93,6 +97,10 @@ fn explain(error: rusqlite::Error, connection: &Connection) -> Error {
 impl Reader for SqliteSource {
     fn set_folder(&mut self, folder: &Path) {
         folder.clone_into(&mut self.url.folder);
+    }
+
+    fn set_on_connect(&mut self, call: OnConnect) {
+        self.on_connect = Some(call);
     }
 }
 
