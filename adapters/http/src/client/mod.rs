@@ -7,6 +7,8 @@ mod exchange;
 mod message;
 mod retry;
 mod stop;
+#[cfg(test)]
+mod tests;
 mod tls;
 
 use std::path::PathBuf;
