@@ -19,6 +19,7 @@ mod sink;
 mod source;
 
 pub use options::{CsvHeader, ReadOptions, WriteOptions};
+pub use output::StagedFile;
 pub use sink::FileSink;
 pub use source::FileSource;
 

@@ -8,7 +8,7 @@ use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, is_separator};
 
 use headrace_engine::{Context, Error, Progress, Result};
-use staged::StagedFile;
+pub use staged::StagedFile;
 pub(crate) use staged::is_staging_file;
 pub(crate) use target::Target;
 

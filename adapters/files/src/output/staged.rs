@@ -20,7 +20,7 @@ pub(crate) fn is_staging_file(path: &Path) -> bool {
 }
 
 /// Unpublished output. Dropping it removes it.
-pub(super) struct StagedFile {
+pub struct StagedFile {
     file: NamedTempFile,
     target: PathBuf,
     bytes_since_write_back: usize,
@@ -28,7 +28,7 @@ pub(super) struct StagedFile {
 
 impl StagedFile {
     /// Starts an empty file for the absolute path `target`.
-    pub(super) fn create(target: &Path) -> io::Result<Self> {
+    pub fn create(target: &Path) -> io::Result<Self> {
         let existing = match target.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             found => Some(found?),
@@ -53,12 +53,12 @@ impl StagedFile {
     }
 
     /// Waits until the contents are on disk.
-    pub(super) fn sync(&self) -> io::Result<()> {
+    pub fn sync(&self) -> io::Result<()> {
         self.file.as_file().sync_all()
     }
 
     /// Replaces the target.
-    pub(super) fn publish(self) -> io::Result<()> {
+    pub fn publish(self) -> io::Result<()> {
         self.file.persist(&self.target)?;
         // Makes the rename durable. The output is published by now, and not every system can
         // sync a folder, so a failure here must not fail the run.
