@@ -1,6 +1,7 @@
 //! The command line. Data goes to stdout; logs, progress, errors and the summary go to stderr.
 
 mod check;
+mod diff;
 mod graph;
 mod init;
 mod logs;
@@ -95,6 +96,8 @@ enum Command {
     Graph(graph::Arguments),
     /// Write a pipeline.yaml that loads a file to Parquet
     Init(init::Arguments),
+    /// Show who gained and lost what between two OAA payloads
+    Diff(diff::Arguments),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -130,6 +133,7 @@ pub fn cli_with_args(
         Command::Preview(preview) => screen.conclude(preview.execute(&registry, &screen)),
         Command::Graph(graph) => screen.conclude(graph.execute(&registry)),
         Command::Init(init) => screen.conclude(init.execute(&screen)),
+        Command::Diff(diff) => diff.execute(&screen),
         Command::Completions { shell } => screen.conclude(completions(shell)),
     };
     status as u8
