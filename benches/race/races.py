@@ -46,6 +46,17 @@ def to_parquet(workload: str) -> Race:
 RACES = {
     "convert": to_parquet("convert"),
     "clean": to_parquet("clean"),
+    "jsonl": Race(
+        folder="jsonl",
+        data="orders_json",
+        rows=2_000_000,
+        output="out.parquet",
+        digest=digests.of_table,
+        peers={name: [PYTHON, "peers.py", name] for name in ("polars", "duckdb")},
+        speedup={"polars": 1, "duckdb": 1},
+        peak_mb=200,
+        size={"duckdb": 1.1},
+    ),
     "sqlite": Race(
         folder="sqlite",
         data="orders",

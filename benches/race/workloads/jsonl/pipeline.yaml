@@ -1,0 +1,10 @@
+sources:
+  orders:
+    path: ${DATA}/orders.jsonl
+    schema:
+      ordered_at: timestamp
+sinks:
+  out:
+    input: orders
+    path: ${OUT}
+    compression: snappy
