@@ -128,4 +128,10 @@ impl Scope {
     pub fn variable(&self, name: &str) -> Option<String> {
         self.env.get(name)
     }
+
+    /// What this run's expressions and templates can call.
+    pub(crate) fn globals(&self) -> headrace_hooks::Globals {
+        let env = self.env.clone();
+        headrace_hooks::Globals::new(move |name| env.get(name))
+    }
 }
