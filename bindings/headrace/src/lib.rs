@@ -47,9 +47,9 @@ pub mod sql {
 pub mod hooks {
     pub use headrace_engine::columns::NameList;
     pub use headrace_hooks::{
-        Cut, Cutout, DefaultField, DefaultFields, Distinct, DistinctConfig, FieldFilter,
-        FieldFilterConfig, Head, HeadConfig, Join, JoinConfig, SchemaCheck, SchemaConfig, Sort,
-        SortConfig,
+        Cut, Cutout, DefaultField, DefaultFields, Derive, Distinct, DistinctConfig, FieldFilter,
+        FieldFilterConfig, Globals, Head, HeadConfig, Join, JoinConfig, Rowmap, RowmapConfig,
+        RowmapManyConfig, SchemaCheck, SchemaConfig, Select, Sort, SortConfig,
     };
 }
 

@@ -1,24 +1,43 @@
 //! Jinja expressions and templates, evaluated for a whole batch.
+//!
+//! Kernels work on whole columns and give up on whatever they do not cover, failures included.
+//! minijinja then evaluates that batch row by row, and its result is the definition of both.
+
+mod environment;
+mod kernel;
+mod operators;
+mod program;
+mod row;
+mod scalars;
+#[cfg(test)]
+mod tests;
+mod values;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, StringArray};
+use arrow::array::{ArrayRef, AsArray, StringArray};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Field;
-use headrace_engine::columns::json::{CellEncoder, ColumnBuilder, RowEncoder, Value as Json};
-use headrace_engine::{Batch, Error, Result};
-use minijinja::value::Serde;
-use minijinja::{Environment, Value};
+use headrace_engine::{Batch, Result};
+use kernel::Frame;
+use program::{Form, Program};
+pub use values::python_text;
+use values::{ResultColumn, selects};
 
 type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
+/// A column for each variable besides `row`.
+type Bound<'a> = &'a [(&'a Field, &'a ArrayRef)];
+/// Bad rows, each with its reason.
+pub(crate) type RowErrors = Vec<(usize, String)>;
 
 /// What every expression and template of one run can call.
 #[derive(Clone)]
-pub struct Globals(Arc<Lookup>);
+pub struct Globals(Arc<minijinja::Environment<'static>>);
 
 impl Globals {
     /// `getenv()` reads its variables from `lookup`.
     pub fn new(lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(lookup))
+        Self(Arc::new(environment::new(Arc::new(lookup))))
     }
 }
 
@@ -28,109 +47,96 @@ impl Default for Globals {
     }
 }
 
-/// An expression's value for each row.
-#[non_exhaustive]
-pub struct Evaluated {
-    /// The name and type of `values`.
-    pub field: Field,
-    /// Null in a bad row.
-    pub values: ArrayRef,
-    /// The bad rows, each with its reason.
-    pub errors: Vec<(usize, String)>,
-}
-
 /// A template's text for each row.
 #[non_exhaustive]
 pub struct Rendered {
     /// Never null, and empty in a bad row.
     pub text: StringArray,
     /// The bad rows, each with its reason.
-    pub errors: Vec<(usize, String)>,
+    pub errors: RowErrors,
 }
 
 /// Text with `{{ }}` and `{% %}` in it.
-pub struct Template {
-    env: Environment<'static>,
-    variables: Vec<String>,
-}
+pub struct Template(Program);
 
 impl Template {
     /// `variables` are the names that it sees besides `row`.
     pub fn new(text: &str, variables: &[&str], globals: &Globals) -> Result<Self> {
-        let mut env = Environment::new();
-        env.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        let lookup = globals.0.clone();
-        env.add_function("getenv", move |name: &str, default: Option<Value>| {
-            lookup(name).map(Value::from).or(default).unwrap_or(Value::from(()))
-        });
-        env.add_template_owned("", text.to_owned()).map_err(Error::config)?;
-        Ok(Self { env, variables: variables.iter().map(|&name| name.to_owned()).collect() })
+        Program::new(Form::Template, text, variables, globals).map(Self)
     }
 
     /// `bound` has a column for each variable.
-    pub fn render(&self, batch: &Batch, bound: &[(&Field, &ArrayRef)]) -> Result<Rendered> {
-        let (template, rows) = (self.env.get_template("")?, RowEncoder::new(batch)?);
-        let (mut texts, mut errors) = (Vec::new(), Vec::new());
-        for row in 0..batch.num_rows() {
-            let mut context = vec![("row", decode(|out| rows.write(row, out))?)];
-            for (name, (field, array)) in self.variables.iter().zip(bound) {
-                let cells = CellEncoder::new(field, array)?;
-                context.push((name, decode(|out| cells.write_json(row, out))?));
-            }
-            texts.push(template.render(Value::from_pairs(context)).unwrap_or_else(|error| {
-                errors.push((row, error.to_string()));
-                String::new()
-            }));
+    pub fn render(&self, batch: &Batch, bound: Bound) -> Result<Rendered> {
+        let kernel = self.0.kernel_for(batch)?;
+        match kernel.and_then(|kernel| Frame { batch, bound }.column(kernel)) {
+            Some((_, text)) => Ok(Rendered { text: text.as_string().clone(), errors: Vec::new() }),
+            None => self.render_by_row(batch, bound),
         }
-        Ok(Rendered { text: texts.into(), errors })
     }
 
-    /// After the last batch.
-    pub fn finish(&self) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// Jinja without braces. Its result keeps its type.
-pub struct Expression(Template);
-
-impl Expression {
-    /// `variables` are the names that it sees besides `row`.
-    pub fn new(text: &str, variables: &[&str], globals: &Globals) -> Result<Self> {
-        Template::new(&format!("{{{{ ({text}) | tojson }}}}"), variables, globals).map(Self)
+    fn render_by_row(&self, batch: &Batch, bound: Bound) -> Result<Rendered> {
+        let mut text = arrow::array::StringBuilder::with_capacity(batch.num_rows(), 0);
+        let errors = self.0.each_row(batch, bound, |_, printed| text.append_value(printed))?;
+        Ok(Rendered { text: text.finish(), errors })
     }
 
-    /// The column `name`. `bound` has a column for each variable.
-    pub fn evaluate(
-        &self,
-        batch: &Batch,
-        bound: &[(&Field, &ArrayRef)],
-        name: &str,
-    ) -> Result<Evaluated> {
-        let Rendered { text, errors } = self.0.render(batch, bound)?;
-        let mut column = ColumnBuilder::default();
-        for json in text.iter().flatten() {
-            column.push(&if json.is_empty() { Json::Null } else { Json::parse(json)? });
-        }
-        let (field, values) = column.finish(name)?;
-        Ok(Evaluated { field, values, errors })
-    }
-
-    /// After the last batch.
+    /// After the last batch: reports the columns that no row had.
     pub fn finish(&self) -> Result<()> {
         self.0.finish()
     }
 }
 
-/// Each cell as Python's `str()` gives it. Nulls stay null.
-pub fn python_text(field: &Field, array: &ArrayRef) -> Result<StringArray> {
-    let cells = CellEncoder::new(field, array)?;
-    let values = (0..array.len()).map(|row| decode(|out| cells.write_json(row, out)));
-    values.map(|value| value.map(|value| (!value.is_none()).then(|| value.to_string()))).collect()
+/// An expression's value for each row.
+pub(crate) struct Evaluated {
+    pub(crate) field: Field,
+    /// Null in a bad row.
+    pub(crate) values: ArrayRef,
+    pub(crate) errors: RowErrors,
 }
 
-fn decode(write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Value> {
-    let mut json = Vec::new();
-    write(&mut json)?;
-    Ok(Value::from(Serde(serde_json::from_slice::<serde_json::Value>(&json)?)))
+/// Jinja without braces. Its result keeps its type.
+pub(crate) struct Expression(Program);
+
+impl Expression {
+    pub(crate) fn new(text: &str, variables: &[&str], globals: &Globals) -> Result<Self> {
+        Program::new(Form::Expression, text, variables, globals).map(Self)
+    }
+
+    /// The column `name`.
+    pub(crate) fn evaluate(&self, batch: &Batch, bound: Bound, name: &str) -> Result<Evaluated> {
+        let kernel = self.0.kernel_for(batch)?;
+        match kernel.and_then(|kernel| Frame { batch, bound }.column(kernel)) {
+            Some((field, values)) => {
+                let field = field.with_name(name).with_nullable(true);
+                Ok(Evaluated { field, values, errors: Vec::new() })
+            }
+            None => self.evaluate_by_row(batch, bound, name),
+        }
+    }
+
+    fn evaluate_by_row(&self, batch: &Batch, bound: Bound, name: &str) -> Result<Evaluated> {
+        let mut column = ResultColumn::default();
+        let mut errors = self.0.each_row(batch, bound, |value, _| column.push(value))?;
+        let (field, values) = column.finish(name, &mut errors)?;
+        Ok(Evaluated { field, values, errors })
+    }
+
+    /// Where it is true by the rule of `select`. That is nowhere in a bad row.
+    pub(crate) fn test(&self, batch: &Batch, bound: Bound) -> Result<(BooleanBuffer, RowErrors)> {
+        let kernel = self.0.kernel_for(batch)?;
+        match kernel.and_then(|kernel| Frame { batch, bound }.selected(kernel)) {
+            Some(selected) => Ok((selected, Vec::new())),
+            None => self.test_by_row(batch, bound),
+        }
+    }
+
+    fn test_by_row(&self, batch: &Batch, bound: Bound) -> Result<(BooleanBuffer, RowErrors)> {
+        let mut selected = Vec::with_capacity(batch.num_rows());
+        let errors = self.0.each_row(batch, bound, |value, _| selected.push(selects(&value)))?;
+        Ok((selected.into(), errors))
+    }
+
+    pub(crate) fn finish(&self) -> Result<()> {
+        self.0.finish()
+    }
 }

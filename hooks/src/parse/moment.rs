@@ -1,6 +1,10 @@
 //! A date with a time of day and an offset, and the fast path for its ISO 8601 spelling.
 
-use chrono::{NaiveDate, NaiveTime, Timelike};
+use arrow::array::timezone::Tz;
+use chrono::{
+    Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Offset, SecondsFormat, TimeDelta,
+    TimeZone, Timelike,
+};
 
 use super::{Unfit, spelled};
 
@@ -55,6 +59,37 @@ impl Moment {
     pub fn timestamp(self) -> i64 {
         let seconds = i64::from(self.days) * SECONDS_PER_DAY - i64::from(self.offset_seconds);
         seconds * MICROS_PER_SECOND + self.micros_of_day
+    }
+
+    /// The moment that many microseconds after 1970-01-01 in UTC.
+    pub fn from_timestamp(micros: i64) -> Self {
+        let day = SECONDS_PER_DAY * MICROS_PER_SECOND;
+        let days = micros.div_euclid(day) as i32;
+        Self { days, micros_of_day: micros.rem_euclid(day), offset_seconds: 0 }
+    }
+
+    /// The same date and time of day, as read in `zone`.
+    pub fn in_zone(self, zone: &Tz) -> Result<Self, Unfit> {
+        let offset = zone.offset_from_local_datetime(&self.local()?).earliest();
+        let offset = offset.ok_or(Unfit("the clocks skip that time in the zone"))?;
+        Ok(Self { offset_seconds: offset.fix().local_minus_utc(), ..self })
+    }
+
+    /// Appends RFC 3339 with the offset as written, and six decimals unless they are zero.
+    pub fn write_iso(self, out: &mut String) -> Result<(), Unfit> {
+        let offset = FixedOffset::east_opt(self.offset_seconds).ok_or(NO_SUCH_TIME)?;
+        let time = self.local()?.and_local_timezone(offset).single().ok_or(NO_SUCH_TIME)?;
+        let is_whole = self.micros_of_day % MICROS_PER_SECOND == 0;
+        let digits = if is_whole { SecondsFormat::Secs } else { SecondsFormat::Micros };
+        out.push_str(&time.to_rfc3339_opts(digits, true));
+        Ok(())
+    }
+
+    fn local(self) -> Result<NaiveDateTime, Unfit> {
+        let date = NaiveDate::from_epoch_days(self.days).filter(|d| (1..=9999).contains(&d.year()));
+        let midnight =
+            date.ok_or(Unfit("its year is not from 1 to 9999"))?.and_time(NaiveTime::MIN);
+        Ok(midnight + TimeDelta::microseconds(self.micros_of_day))
     }
 
     /// The fast path: `2024-03-05`, then perhaps `T14:30:00`, a fraction, and `Z` or `+01:00`.

@@ -1,7 +1,7 @@
 //! One item of `stream_transforms`: `{name: argument}`, or `{op: name, options: argument}`.
 
 use headrace_engine::{self as engine, BaseHook, Result, Stage, suggest};
-use headrace_hooks::{Cut, Cutout, Distinct, Head, Join, Sort};
+use headrace_hooks::{Cut, Cutout, Derive, Distinct, Globals, Head, Join, Rowmap, Select, Sort};
 use serde::de::DeserializeOwned;
 
 use super::Loader;
@@ -12,6 +12,10 @@ use crate::yaml::{Node, Section};
 type AddStep = fn(Step);
 
 const STEPS: &[(&str, AddStep)] = &[
+    ("select", |step| step.computed(|condition: String, globals| Select::new(&condition, globals))),
+    ("derive", |step| step.computed(Derive::new)),
+    ("rowmap", |step| step.computed(Rowmap::new)),
+    ("rowmapmany", |step| step.computed(Rowmap::many)),
     ("sort", |step| step.stage(Sort::new)),
     ("distinct", |step| step.stage(Distinct::new)),
     ("join", |step| step.stage(Join::new)),
@@ -93,6 +97,14 @@ impl Step<'_, '_> {
         if let Some(hook) = self.loader.made(self.argument, new) {
             self.node.step(hook);
         }
+    }
+
+    fn computed<C: DeserializeOwned, H: BaseHook + 'static>(
+        self,
+        new: impl FnOnce(C, &Globals) -> Result<H>,
+    ) {
+        let globals = self.loader.scope.globals();
+        self.hook(|config| new(config, &globals));
     }
 
     fn stage<C: DeserializeOwned, S: Stage + 'static>(self, new: impl FnOnce(C) -> Result<S>) {

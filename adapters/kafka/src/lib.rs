@@ -1,1 +1,0 @@
-//! Kafka sources and sinks.
