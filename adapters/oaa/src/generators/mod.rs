@@ -137,9 +137,10 @@ impl Generator {
         NullsToBlanks::apply(&mut rows)?;
         values.blank_nulls()?;
 
-        let [ids, names] = self.templates.each_ref().map(|template| {
-            self.render(template.as_ref(), &rows, &values, &mut bad_rows)
-        });
+        let [ids, names] = self
+            .templates
+            .each_ref()
+            .map(|template| self.render(template.as_ref(), &rows, &values, &mut bad_rows));
         let (ids, names) = (ids?, names?);
         let fields = self.entries.iter().map(|entry| map(entry, &rows, &values, &mut bad_rows));
         let fields = fields.collect::<Result<_>>()?;
@@ -176,9 +177,11 @@ impl Generator {
             return Ok(all);
         }
         let row = |index: u32| all.rows[index as usize];
-        let is_bad = |row: u32| all.bad_rows.binary_search_by_key(&row, |bad| bad.row as u32).is_ok();
+        let is_bad =
+            |row: u32| all.bad_rows.binary_search_by_key(&row, |bad| bad.row as u32).is_ok();
         let good = (0..all.rows.len() as u32).filter(|&index| !is_bad(row(index)));
-        let (blank, kept): (Vec<u32>, _) = good.partition(|&i| all.ids.value(i as usize).is_empty());
+        let (blank, kept): (Vec<u32>, _) =
+            good.partition(|&i| all.ids.value(i as usize).is_empty());
         let blank: Vec<_> = blank.into_iter().map(|index| row(index) as usize).collect();
         self.nameless.add(batch, source, &blank)?;
 
@@ -235,6 +238,7 @@ fn or_else(texts: StringArray, others: &StringArray) -> StringArray {
     if !has_blank(&texts) {
         return texts;
     }
-    let pick = |row| Some(texts.value(row)).filter(|text| !text.is_empty()).unwrap_or(others.value(row));
+    let pick =
+        |row| Some(texts.value(row)).filter(|text| !text.is_empty()).unwrap_or(others.value(row));
     StringArray::from_iter_values((0..texts.len()).map(pick))
 }

@@ -6,6 +6,8 @@ use headrace_engine::{Error, Result};
 use headrace_hooks::Globals;
 use serde_json::Value as Json;
 
+use crate::Zone;
+
 /// What a transform is made from. It claims the keys that it knows; the rest are mistakes.
 pub struct Options {
     /// As written; null if there are none.
@@ -13,14 +15,20 @@ pub struct Options {
     /// The map keys within that YAML reads as a number, a boolean or null, by their spelling.
     pub typed_keys: HashMap<String, Json>,
     pub(super) globals: Globals,
+    pub(super) zone: Zone,
     claimed: Vec<String>,
     is_used_whole: bool,
 }
 
 impl Options {
     /// Options of which nothing is claimed yet.
-    pub fn new(value: Json, typed_keys: HashMap<String, Json>, globals: Globals) -> Self {
-        Self { value, typed_keys, globals, claimed: Vec::new(), is_used_whole: false }
+    pub fn new(
+        value: Json,
+        typed_keys: HashMap<String, Json>,
+        globals: Globals,
+        zone: Zone,
+    ) -> Self {
+        Self { value, typed_keys, globals, zone, claimed: Vec::new(), is_used_whole: false }
     }
 
     /// The keys that the transform knows, or `None` if it took all that there is.

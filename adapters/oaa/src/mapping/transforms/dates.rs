@@ -18,6 +18,7 @@ const HOW: &str = "say how it is written with the option `format`, such as \"%d/
 pub(super) fn date_convert(options: &mut Options) -> Made {
     let format = options.chief_text("format")?.map(|pattern| TimeFormat::new(&pattern));
     let format = format.transpose().map_err(|error| error.about("format"))?;
+    let zone = options.zone;
     Convert::boxed(move |column| {
         let (format, texts) = match column.values.data_type().is_temporal() {
             true => (None, to_text(&column.field, &column.values)?),
@@ -30,12 +31,16 @@ pub(super) fn date_convert(options: &mut Options) -> Made {
                 (text, Some(format)) => format.parse(text).map_err(|unfit| unfit.to_string()),
                 (text, None) => read(text, &mut reordered),
             };
-            put_moment(out, moment, &mut iso)
+            put_moment(out, moment.and_then(|moment| zone.apply(moment, text)), &mut iso)
         })
     })
 }
 
-fn put_moment(out: &mut ColumnBuilder, moment: Result<Moment, String>, iso: &mut String) -> Verdict {
+fn put_moment(
+    out: &mut ColumnBuilder,
+    moment: Result<Moment, String>,
+    iso: &mut String,
+) -> Verdict {
     iso.clear();
     match moment.and_then(|moment| moment.write_iso(iso).map_err(|unfit| unfit.to_string())) {
         Ok(()) => put_text(out, iso),
@@ -61,7 +66,8 @@ fn put_year_first(text: &str, out: &mut String) -> Option<()> {
     }
     let after_mark = |text| str::strip_prefix(text, ['/', '.', '-', ' ']);
     let (month, rest) = Some(digits(text)).filter(|(month, _)| matches!(month.len(), 1 | 2))?;
-    let (day, rest) = Some(digits(after_mark(rest)?)).filter(|(day, _)| matches!(day.len(), 1 | 2))?;
+    let (day, rest) =
+        Some(digits(after_mark(rest)?)).filter(|(day, _)| matches!(day.len(), 1 | 2))?;
     let (year, rest) = Some(digits(after_mark(rest)?)).filter(|(y, _)| matches!(y.len(), 2 | 4))?;
     out.clear();
     out.extend([century(year), year, &"-0"[..3 - month.len()], month]);
@@ -126,7 +132,8 @@ pub(super) fn epoch_ms_to_iso(_: &mut Options) -> Made {
                 _ => None,
             };
             let moment = millis.map(|millis| Moment::from_timestamp(millis.saturating_mul(1000)));
-            let moment = moment.ok_or_else(|| "it is not a whole number of milliseconds".to_owned());
+            let moment =
+                moment.ok_or_else(|| "it is not a whole number of milliseconds".to_owned());
             put_moment(out, moment, &mut iso)
         })
     })

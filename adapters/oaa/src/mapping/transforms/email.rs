@@ -59,8 +59,9 @@ fn is_domain(domain: &str) -> bool {
             && !label.starts_with('-')
             && !label.ends_with('-')
     };
-    let is_public =
-        |last: &str| last.ends_with(|c: char| c.is_ascii_alphabetic()) && !SPECIAL_USE.contains(&last);
+    let is_public = |last: &str| {
+        last.ends_with(|c: char| c.is_ascii_alphabetic()) && !SPECIAL_USE.contains(&last)
+    };
     domain.rsplit_once('.').is_some_and(|(_, last)| is_public(last))
         && domain.split('.').all(is_label)
 }

@@ -30,7 +30,9 @@ pub(super) fn listify(options: &mut Options) -> Made {
 impl Listify {
     fn split<'a>(&self, text: &'a str, mut found: impl FnMut(&'a str)) {
         match &self.delimiter {
-            Some(mark) => text.split(mark).map(trim).filter(|item| !item.is_empty()).for_each(found),
+            Some(mark) => {
+                text.split(mark).map(trim).filter(|item| !item.is_empty()).for_each(found)
+            }
             None if text.is_empty() => {}
             None => found(text),
         }
@@ -46,7 +48,8 @@ impl Listify {
     }
 
     fn values(&self, column: &Column) -> Result<Column> {
-        let (cells, printed, mut out) = (column.cells()?, column.printed()?, ColumnBuilder::default());
+        let (cells, printed, mut out) =
+            (column.cells()?, column.printed()?, ColumnBuilder::default());
         for (row, printed) in printed.iter().enumerate() {
             let mut items = Vec::new();
             match cells.get(row)? {

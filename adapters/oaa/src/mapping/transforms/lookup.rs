@@ -106,7 +106,9 @@ pub(super) fn lookup(options: &mut Options) -> Made {
 pub(super) fn default_if_empty(options: &mut Options) -> Made {
     let default = constant(&options.chief("default").unwrap_or_else(|| "".into()));
     Convert::boxed(move |column| {
-        Outcome::by_cell(column, |value, out| put(out, if is_empty(value) { &default } else { value }))
+        Outcome::by_cell(column, |value, out| {
+            put(out, if is_empty(value) { &default } else { value })
+        })
     })
 }
 
@@ -121,7 +123,9 @@ fn is_empty(value: &Value) -> bool {
 pub(super) fn null_to_blank(_: &mut Options) -> Made {
     Convert::boxed(|column| {
         let blanked = NullsToBlanks::column(&column.field, &column.values)?;
-        Ok(blanked.map_or_else(|| column.clone(), |(field, values)| Column { field, values }).into())
+        Ok(blanked
+            .map_or_else(|| column.clone(), |(field, values)| Column { field, values })
+            .into())
     })
 }
 

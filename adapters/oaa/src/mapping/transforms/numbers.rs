@@ -16,7 +16,10 @@ pub(super) fn make_number(_: &mut Options) -> Made {
         let mut json = String::new();
         Outcome::by_cell(column, |value, out| {
             let (Value::Str(text) | Value::Nested(text)) = value else {
-                return put(out, if matches!(value, Value::Bool(_)) { &Value::Null } else { value });
+                return put(
+                    out,
+                    if matches!(value, Value::Bool(_)) { &Value::Null } else { value },
+                );
             };
             let amount = Amount::read(trim(text));
             let digits = Amount { is_negative: false, whole: text, fraction: "" };

@@ -71,8 +71,9 @@ const ATOM: &str = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]";
 
 /// Rewrites what Python and Rust spell differently.
 fn respell(pattern: &str) -> String {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| constant(&format!(r"(?s){ATOM}|\(\?#[^)]*\)|\{{(?:\d+,?\d*\}}|,\d+\}})?")));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        constant(&format!(r"(?s){ATOM}|\(\?#[^)]*\)|\{{(?:\d+,?\d*\}}|,\d+\}})?"))
+    });
     static IN_CLASS: LazyLock<Regex> = LazyLock::new(|| constant(r"(?s)\\.-?|[\[&~]|-\\[dswDSW]"));
     let in_class = |found: &Captures| match found[0].as_bytes() {
         [b'\\', mark @ (b'<' | b'>'), ..] => format!("{}{}", char::from(*mark), &found[0][2..]),
@@ -86,7 +87,9 @@ fn respell(pattern: &str) -> String {
         mark @ (r"\<" | r"\>") => mark[1..].to_owned(),
         comment if comment.starts_with('(') => String::new(),
         count if count.starts_with("{,") => count.replace('{', "{0"),
-        class if class.starts_with('[') => format!("[{}", IN_CLASS.replace_all(&class[1..], in_class)),
+        class if class.starts_with('[') => {
+            format!("[{}", IN_CLASS.replace_all(&class[1..], in_class))
+        }
         other => other.to_owned(),
     });
     respelt.into_owned()
