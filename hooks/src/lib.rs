@@ -16,6 +16,7 @@ mod rowmap;
 mod schema;
 mod select;
 mod sort;
+mod spill;
 
 pub use blanks::NullsToBlanks;
 pub use column_ref::ColumnRef;
@@ -30,3 +31,4 @@ pub use rowmap::{Computed, Derive, Rowmap, RowmapConfig, RowmapManyConfig};
 pub use schema::{ColumnSpec, Literal, SchemaCheck, SchemaConfig};
 pub use select::Select;
 pub use sort::{Distinct, DistinctConfig, Sort, SortConfig};
+pub use spill::SpillToDisk;

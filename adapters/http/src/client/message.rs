@@ -121,9 +121,17 @@ impl Response {
 
     /// The start of the body on one line, without the request's credentials.
     pub fn excerpt(&self) -> String {
+        self.quote(&self.body)
+    }
+
+    pub(crate) fn request_shown(&self) -> String {
+        self.request.shown()
+    }
+
+    pub(crate) fn quote(&self, said: &[u8]) -> String {
         const MOST_READ: usize = 16_384;
         const MOST_SHOWN: usize = 300;
-        let start = String::from_utf8_lossy(&self.body[..self.body.len().min(MOST_READ)]);
+        let start = String::from_utf8_lossy(&said[..said.len().min(MOST_READ)]);
         let text = self.request.hide_credentials(&start);
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());
         let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");

@@ -30,7 +30,7 @@ impl Stop {
         self.0()
     }
 
-    pub(super) fn sleep(&self, pause: Duration) -> Result<()> {
+    pub(crate) fn sleep(&self, pause: Duration) -> Result<()> {
         let started = Instant::now();
         loop {
             self.check()?;
