@@ -19,6 +19,7 @@ mod diagnostics;
 mod env;
 mod pipeline;
 mod registry;
+mod table;
 mod yaml;
 
 use std::path::Path;
@@ -51,6 +52,25 @@ pub mod hooks {
         FieldFilterConfig, Globals, Head, HeadConfig, Join, JoinConfig, Rowmap, RowmapConfig,
         RowmapManyConfig, SchemaCheck, SchemaConfig, Select, Sort, SortConfig,
     };
+}
+
+/// What the Python package is built on. It may change in any release.
+#[doc(hidden)]
+pub mod embed {
+    use super::{Path, Registry, Report, Result, RunOptions};
+    pub use crate::pipeline::{HookPhase, Host, Modules, Segment, Stepwise};
+    use crate::pipeline::{Pipeline, Purpose};
+    pub use crate::table::Table;
+
+    /// Like [`run`](super::run), with the OAA flags.
+    pub fn run(
+        path: &Path,
+        registry: &Registry,
+        options: &RunOptions,
+        push: &headrace_oaa::PushOptions,
+    ) -> Result<Report> {
+        Pipeline::load_for(Purpose::Run, path, registry, push)?.run(options)
+    }
 }
 
 /// Runs the pipeline file at `path`. What `options` sets beats the file's `engine` block.

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use headrace_engine::{BaseHook, Result, Sink, Source};
+use headrace_hooks::Globals;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
 use crate::diagnostics::Diagnostics;
 use crate::env::Env;
-use crate::pipeline::Catalog;
+use crate::pipeline::{Catalog, Host};
 use crate::yaml::{Node, typed};
 
 /// Makes a component from its name and `options`. `None` after reporting that they do not fit.
@@ -45,6 +46,7 @@ pub struct Registry {
     pub(crate) sinks: IndexMap<String, Factory<dyn Sink>>,
     pub(crate) class_loader: Option<Factory<dyn BaseHook>>,
     pub(crate) catalog: Catalog,
+    pub(crate) host: Option<Box<dyn Host>>,
 }
 
 impl Registry {
@@ -89,6 +91,12 @@ impl Registry {
         self
     }
 
+    #[doc(hidden)]
+    #[must_use]
+    pub fn host(self, host: impl Host + 'static) -> Self {
+        Self { host: Some(Box::new(host)), ..self }
+    }
+
     /// Sets what makes the hooks listed with `class:`, from that text and their `options`.
     #[must_use]
     pub fn class_loader<O: DeserializeOwned, H: BaseHook + 'static>(
@@ -116,9 +124,29 @@ pub struct Scope {
     /// Empty for a file in the working directory, so that joined paths read as they were written.
     pub(crate) directory: PathBuf,
     pub(crate) env: Env,
+    globals: Globals,
 }
 
 impl Scope {
+    pub(crate) fn new(directory: &Path, env: Env) -> Self {
+        let own = env.clone();
+        Self {
+            directory: directory.to_owned(),
+            env,
+            globals: Globals::new(move |name| own.get(name)),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn variables(&self) -> Vec<(String, String)> {
+        self.env.all()
+    }
+
+    #[doc(hidden)]
+    pub fn set_variable(&self, name: &str, value: &str) {
+        self.env.adopt(name, value);
+    }
+
     /// Where `path` is, given that a relative one starts at the pipeline file.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.directory.join(path)
@@ -130,8 +158,7 @@ impl Scope {
     }
 
     /// What this run's expressions and templates can call.
-    pub(crate) fn globals(&self) -> headrace_hooks::Globals {
-        let env = self.env.clone();
-        headrace_hooks::Globals::new(move |name| env.get(name))
+    pub(crate) fn globals(&self) -> Globals {
+        self.globals.clone()
     }
 }

@@ -52,6 +52,11 @@ impl RunOptions {
         Self { control, ..self }
     }
 
+    /// What watches and cancels the run.
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
     /// Takes from `fallback` the settings that are not set here.
     #[must_use]
     pub fn or(self, fallback: &Self) -> Self {

@@ -28,7 +28,7 @@ use crate::{App, Fold, Tenant};
 const PART_SIZE: u64 = 50_000_000;
 
 /// What becomes of the payload. The command line has a flag for each.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PushOptions {
     /// Makes no call to Veza.

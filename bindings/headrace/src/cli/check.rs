@@ -14,7 +14,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn execute(self, registry: &Registry, screen: &Screen) -> Result<(), Failure> {
-        Pipeline::load_for(Purpose::Check, &self.file, registry)?;
+        Pipeline::load_for(Purpose::Check, &self.file, registry, &Default::default())?;
         screen.inform(&format!("{}: ok", self.file.display()));
         Ok(())
     }

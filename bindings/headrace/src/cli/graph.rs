@@ -28,7 +28,8 @@ enum Format {
 
 impl Arguments {
     pub(super) fn execute(self, registry: &Registry) -> Result<(), Failure> {
-        let pipeline = Pipeline::load_for(Purpose::Check, &self.file, registry)?;
+        let pipeline =
+            Pipeline::load_for(Purpose::Check, &self.file, registry, &Default::default())?;
         let is_mermaid = self.mermaid || self.format == Some(Format::Mermaid);
         let lines = if is_mermaid { mermaid(&pipeline) } else { text(&pipeline) };
         Ok(print(&lines.join("\n"))?)

@@ -16,7 +16,7 @@ use super::Screen;
 /// The engine's span around all the work of one node.
 const NODE_SPAN: &str = "node";
 
-/// Flags beat `LOG_LEVEL`.
+/// Flags beat a file's `log_level`, which beats `LOG_LEVEL`.
 pub(super) fn start(verbose: u8, screen: Screen) {
     let named = std::env::var("LOG_LEVEL").unwrap_or_default();
     let from_variable = level_named(&named);
@@ -26,8 +26,11 @@ pub(super) fn start(verbose: u8, screen: Screen) {
         1 => Level::DEBUG,
         _ => Level::TRACE,
     };
-    let subscriber =
-        tracing_subscriber::registry().with(Lines(screen)).with(LevelFilter::from(level));
+    let (filter, handle) = tracing_subscriber::reload::Layer::new(LevelFilter::from(level));
+    if verbose == 0 && !screen.quiet {
+        screen.set_level.get_or_init(|| Box::new(move |level| drop(handle.reload(level))));
+    }
+    let subscriber = tracing_subscriber::registry().with(filter).with(Lines(screen));
     // A program that has set its own subscriber keeps it.
     let _ = tracing::subscriber::set_global_default(subscriber);
     if from_variable.is_none() && !named.is_empty() {

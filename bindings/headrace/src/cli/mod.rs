@@ -1,5 +1,6 @@
 //! The command line. Data goes to stdout; logs, progress, errors and the summary go to stderr.
 
+mod app;
 mod check;
 mod diff;
 mod graph;
@@ -8,6 +9,7 @@ mod logs;
 mod preview;
 mod profile;
 mod progress;
+mod push;
 mod report;
 mod run;
 mod screen;
@@ -98,6 +100,15 @@ enum Command {
     Init(init::Arguments),
     /// Show who gained and lost what between two OAA payloads
     Diff(diff::Arguments),
+    /// Print the JSON Schema of a pipeline file, for editors
+    Schema,
+    /// Run one of oaa-runner's command lines
+    #[command(disable_help_flag = true)]
+    App {
+        /// What followed `oaa app`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<String>,
+    },
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -117,14 +128,17 @@ pub fn cli_with_args(
     registry: Registry,
     args: impl IntoIterator<Item = impl Into<OsString>>,
 ) -> u8 {
-    let arguments = match Arguments::try_parse_from(args.into_iter().map(Into::into)) {
-        Ok(arguments) => arguments,
-        Err(usage) => {
-            // There is nowhere left to report a closed stream.
-            let _ = usage.print();
-            return (if usage.use_stderr() { Status::BadConfig } else { Status::Success }) as u8;
-        }
-    };
+    let arguments =
+        match Arguments::try_parse_from(app::under_app(args.into_iter().map(Into::into).collect()))
+        {
+            Ok(arguments) => arguments,
+            Err(usage) => {
+                // There is nowhere left to report a closed stream.
+                let _ = usage.print();
+                return (if usage.use_stderr() { Status::BadConfig } else { Status::Success })
+                    as u8;
+            }
+        };
     let screen = Screen::new(arguments.quiet, arguments.log_format.unwrap_or(LogFormat::Text));
     logs::start(arguments.verbose, screen.clone());
     let status = match arguments.command {
@@ -134,6 +148,9 @@ pub fn cli_with_args(
         Command::Graph(graph) => screen.conclude(graph.execute(&registry)),
         Command::Init(init) => screen.conclude(init.execute(&screen)),
         Command::Diff(diff) => diff.execute(&screen),
+        Command::Schema => screen
+            .conclude(print(&format!("{:#}", crate::pipeline::json_schema())).map_err(Into::into)),
+        Command::App { words } => screen.conclude(app::execute(&words, &registry, &screen)),
         Command::Completions { shell } => screen.conclude(completions(shell)),
     };
     status as u8

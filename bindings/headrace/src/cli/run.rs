@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use headrace_engine::{Control, Error, NodeKind, Report, RunOptions};
 use serde_json::json;
 
+use super::push::PushFlags;
 use super::report::{self, ReportFile};
 use super::{Failure, Screen, profile, signals, summary};
 use crate::Registry;
-use crate::pipeline::{Pipeline, Tuning};
+use crate::pipeline::{Pipeline, Purpose, Tuning};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -23,9 +24,21 @@ pub(super) struct Arguments {
     /// Show each node's time and memory, and the bottleneck
     #[arg(long)]
     profile: bool,
+    #[command(flatten)]
+    push: PushFlags,
 }
 
 impl Arguments {
+    pub(super) fn of(file: &std::path::Path, push: PushFlags) -> Self {
+        Self {
+            file: file.to_owned(),
+            tuning: Tuning::default(),
+            report: None,
+            profile: false,
+            push,
+        }
+    }
+
     pub(super) fn execute(self, registry: &Registry, screen: &Screen) -> Result<(), Failure> {
         let report_file = self.report.as_ref().map(|path| ReportFile::create(path, &self.file));
         let report_file = report_file.transpose()?;
@@ -45,7 +58,9 @@ impl Arguments {
     }
 
     fn run(&self, registry: &Registry, screen: &Screen, control: &Control) -> Result<(), Failure> {
-        let pipeline = Pipeline::load(&self.file, registry)?;
+        let pipeline =
+            Pipeline::load_for(Purpose::Run, &self.file, registry, &self.push.clone().into())?;
+        pipeline.log_level.into_iter().for_each(|level| screen.prefer_level(level));
         let options = RunOptions::from(self.tuning).with_control(control.clone());
         let outcome = signals::cancelling(control, || {
             tracing::debug!("running {}", self.file.display());

@@ -1,12 +1,14 @@
 //! Everything that a command says on stderr, as text for people or as JSON lines for tools.
 
 use std::io::{IsTerminal, stderr};
+use std::sync::{Arc, OnceLock};
 
 use annotate_snippets::Renderer;
 use chrono::{SecondsFormat, Utc};
 use console::style;
 use headrace_engine::ErrorKind;
 use serde_json::{Map, Value, json};
+use tracing::Level;
 
 use super::progress::Bars;
 use super::{Failure, Status, report, tell};
@@ -22,12 +24,18 @@ pub(super) struct Screen {
     pub(super) quiet: bool,
     pub(super) format: LogFormat,
     pub(super) bars: Bars,
+    /// Changes the log level. It is set only if no flag has chosen one.
+    pub(super) set_level: Arc<OnceLock<Box<dyn Fn(Level) + Send + Sync>>>,
 }
 
 impl Screen {
     pub(super) fn new(quiet: bool, format: LogFormat) -> Self {
         let is_watched = !quiet && format == LogFormat::Text && stderr().is_terminal();
-        Self { quiet, format, bars: Bars::new(is_watched) }
+        Self { quiet, format, bars: Bars::new(is_watched), set_level: Arc::default() }
+    }
+
+    pub(super) fn prefer_level(&self, level: Level) {
+        self.set_level.get().into_iter().for_each(|set| set(level));
     }
 
     /// Says `text`, or for a tool the `fields`, among which is a `message`.

@@ -35,7 +35,8 @@ impl Variable {
 }
 
 impl Env {
-    /// In order of rank: the process, `.env` in `directory`, `.env` in the working directory.
+    /// In order of rank: the process, `.env` in `directory`, `.env` in the working directory,
+    /// the file that `DOTENV_FILE` names.
     pub(crate) fn load(directory: &Path) -> Self {
         let env = Self::default();
         let process = std::env::vars_os().map(|(name, value)| {
@@ -43,6 +44,7 @@ impl Env {
         });
         env.fill("the environment", process);
         let mut files = vec![directory.join(".env"), ".env".into()];
+        files.extend(std::env::var_os("DOTENV_FILE").map(Into::into));
         files.retain(|path| path.is_file());
         files.dedup_by_key(|path| path.canonicalize().ok());
         for path in files {
@@ -71,6 +73,21 @@ impl Env {
     pub(crate) fn supply(&self, name: &str, value: &str) {
         let variable = Variable::new(value.to_owned(), "a hook".into(), true);
         self.0.write().insert(name.to_owned(), variable);
+    }
+
+    /// Sets `name` to what a module has put in its own environment.
+    pub(crate) fn adopt(&self, name: &str, value: &str) {
+        let variable = Variable::new(value.to_owned(), "a module".into(), is_secret_name(name));
+        self.0.write().insert(name.to_owned(), variable);
+    }
+
+    /// Every variable, for a module, which may then read any of them.
+    pub(crate) fn all(&self) -> Vec<(String, String)> {
+        let known = self.0.read();
+        let secrets =
+            known.values().filter(|variable| variable.is_secret && variable.overrides.is_none());
+        secrets.for_each(|variable| variable.was_read.store(true, Relaxed));
+        known.iter().map(|(name, variable)| (name.clone(), variable.value.clone())).collect()
     }
 
     pub(crate) fn is_secret(&self, name: &str) -> bool {

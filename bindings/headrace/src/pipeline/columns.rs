@@ -42,7 +42,10 @@ fn place(missing: &MissingColumn, source: &Node, diagnostics: &Diagnostics) -> D
         (item.get(name).is_some() || is_named(item) || item.get("op").is_some_and(is_named))
             && !item.has_errors(diagnostics)
     });
-    let step = namesakes.nth(missing.earlier_namesakes).or(source.get(name)).unwrap_or(source);
+    let step = namesakes
+        .nth(missing.earlier_namesakes)
+        .or(source.get(name).filter(|_| name != "destination"))
+        .unwrap_or(source);
     let span = mention(step, &missing.column).unwrap_or_else(|| step.span.clone());
     step.error(missing.error.message()).moved_to(&span).with_optional_help(missing.error.help())
 }

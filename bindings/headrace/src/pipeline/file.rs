@@ -6,7 +6,7 @@ use headrace_files::{FileSink, FileSource, ReadOptions, WriteOptions};
 use super::Loader;
 use super::connector::Connector;
 use super::source::Origin;
-use crate::yaml::{Map, Node, Section, keys_of};
+use crate::yaml::{Map, Section, keys_of};
 
 const ANY_FORMAT: &str = "file";
 const TYPES: &[&str] = &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow"];
@@ -14,7 +14,7 @@ const PATH_HELP: &str = "name a file, as in `path: data/orders.csv`";
 
 pub(super) const SOURCE: Connector<Origin> = Connector {
     noun: "a file",
-    types: TYPES,
+    types: &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "csv_push"],
     locators: &["path", "csv_filepath"],
     options: keys_of::<ReadOptions>,
     build: source,
@@ -36,7 +36,7 @@ fn source(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Op
     let path_key = if is_oaa_style { "csv_filepath" } else { "path" };
     let path = section.required::<String>(path_key, PATH_HELP);
     let mut options = section.take_part::<ReadOptions>();
-    take_params(section, &mut options);
+    take_params(section, &mut options, loader.common.modules().is_some());
     let mut options: ReadOptions = section.typed(options)?;
     options.pad_short_rows = loader.habits.is_some();
     let path = path?;
@@ -55,15 +55,18 @@ fn sink(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Opti
 }
 
 /// Moves oaa-runner's `params.delimiter` among the options.
-fn take_params(section: &mut Section, options: &mut Map) {
+fn take_params(section: &mut Section, options: &mut Map, is_hosted: bool) {
     let params = section.take("params").and_then(|node| Section::open(node, section.diagnostics));
     let Some(mut params) = params else { return };
-    if let Some(delimiter) = params.take("delimiter").map(Node::clone)
+    if let Some(delimiter) = params.take("delimiter").cloned()
         && options.insert("delimiter".to_owned(), delimiter.into()).is_some()
     {
         section.keep::<()>(Err(given_twice("delimiter", "params.delimiter")));
     }
-    params.finish();
+    // A module may read the others.
+    if !is_hosted {
+        params.finish();
+    }
 }
 
 fn given_twice(key: &str, other: &str) -> Error {
@@ -77,6 +80,7 @@ fn format_of(named_type: &str, path: &str) -> Option<String> {
     let has_extension = |extension| path.to_lowercase().split('.').skip(1).any(|e| e == extension);
     match named_type {
         ANY_FORMAT => None,
+        "csv_push" => Some("csv".to_owned()),
         "json" if has_extension("jsonl") || has_extension("ndjson") => None,
         _ => Some(named_type.to_owned()),
     }

@@ -11,7 +11,8 @@ use super::Loader;
 use crate::yaml::Node;
 
 /// Keys that hand whole rows to code which the file does not show.
-const OPAQUE_READERS: [&str; 3] = ["logic_modules", "hooks", "record_transforms"];
+const OPAQUE_READERS: [&str; 5] =
+    ["logic_modules", "hooks", "record_transforms", "custom_module", "fetch_module"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Habits<'a> {

@@ -12,7 +12,7 @@ use crate::yaml::{Map, Node, Section, Value};
 /// The keys of an item, apart from its `options`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct HookKeys {
+pub(super) struct HookKeys {
     /// A hook that the program has registered.
     name: Option<String>,
     /// A Python hook, as `module.Class`.
@@ -62,16 +62,8 @@ fn find<'a>(
             });
             at("name").error(format_args!("unknown hook `{name}`")).with_help(help)
         }),
-        (None, Some(class)) => {
-            registry.class_loader.as_ref().map(|load| (class, load)).ok_or_else(|| {
-                at("class")
-                    .error(format_args!("`{class}` needs Python, which this program lacks"))
-                    .with_help(
-                        "install the wheel with `pip install .` in headrace's source,\n\
-                 and run the `headrace` command that comes with it",
-                    )
-            })
-        }
+        (None, Some(class)) => (registry.class_loader.as_ref().map(|load| (class, load)))
+            .ok_or_else(|| super::common::needs_python(at("class"))),
         _ => Err(item
             .error("a hook needs either `name` or `class`")
             .with_help("`name` picks a registered Rust hook, and `class` a Python one")),

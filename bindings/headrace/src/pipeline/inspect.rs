@@ -16,7 +16,22 @@ impl Pipeline {
         self.graph.outline()
     }
 
+    pub(crate) fn datasources(&self) -> &[String] {
+        &self.datasources
+    }
+
+    pub(crate) fn is_hosted(&self) -> bool {
+        self.hosted.is_some()
+    }
+
+    pub(crate) fn test_connectivity(&self) -> headrace_engine::Result<()> {
+        let control = headrace_engine::Control::default();
+        self.provider.iter().try_for_each(|provider| provider.delivery().open(&control))
+    }
+
+    /// For a run with other sinks, in which no payload is built.
     pub(crate) fn graph_mut(&mut self) -> &mut Graph {
+        self.hosted.iter_mut().for_each(|(_, hosted)| hosted.push = None);
         &mut self.graph
     }
 

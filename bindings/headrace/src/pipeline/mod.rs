@@ -3,13 +3,17 @@
 //! Loading reads no data and writes nothing. It goes on past a mistake, so that one pass finds
 //! them all; a graph with a mistake in it is never run.
 
+mod app;
 mod columns;
 mod common;
 mod connector;
 mod file;
 mod habits;
 mod hooks;
+mod hosted;
 mod inspect;
+mod mapping;
+mod schema;
 mod sink;
 mod source;
 mod sql;
@@ -18,12 +22,18 @@ mod tuning;
 mod wiring;
 
 use std::path::Path;
+use std::sync::Arc;
 
+use app::{FileKeys, Provider, Push};
 use common::Common;
 pub(crate) use common::{Catalog, Purpose};
 pub use common::{Event, Occasion, Target};
 use habits::Habits;
 use headrace_engine::{Error, ErrorKind, Graph, Report, Result, RunOptions};
+use headrace_oaa::PushOptions;
+use hosted::Hosted;
+pub use hosted::{HookPhase, Host, Modules, Segment, Stepwise};
+pub(crate) use schema::json_schema;
 use serde::de::DeserializeOwned;
 pub(crate) use tuning::Tuning;
 use wiring::Wiring;
@@ -42,36 +52,44 @@ pub(crate) struct Pipeline {
     tuning: RunOptions,
     env: Env,
     places: inspect::Places,
-    /// Why `PRE_RUN` failed. That is no mistake in the file, so it is `run` that reports it.
+    pub(crate) log_level: Option<tracing::Level>,
+    provider: Option<Provider>,
+    datasources: Vec<String>,
+    /// With modules, `graph` has only the sinks and stand-ins for the sources.
+    hosted: Option<(Arc<dyn Modules>, Hosted)>,
+    /// What is no mistake in the file, such as a failure of `PRE_RUN`. It is `run` that reports it.
     failure: Option<Error>,
 }
 
 impl Pipeline {
     /// Loads a pipeline that is about to run, and calls its `PRE_RUN` hooks on the way.
     pub(crate) fn load(path: &Path, registry: &Registry) -> Result<Self, Mistakes> {
-        Self::load_for(Purpose::Run, path, registry)
+        Self::load_for(Purpose::Run, path, registry, &PushOptions::default())
     }
 
+    /// What `push` sets beats the file's `run_params`.
     pub(crate) fn load_for(
         purpose: Purpose,
         path: &Path,
         registry: &Registry,
+        push: &PushOptions,
     ) -> Result<Self, Mistakes> {
         let directory = path.parent().unwrap_or(Path::new(""));
-        let scope = Scope { directory: directory.to_owned(), env: Env::load(directory) };
+        let scope = Scope::new(directory, Env::load(directory));
         let diagnostics = Diagnostics::default();
-        let common = &Common::default();
         let loader = Loader {
             registry,
             scope: &scope,
             diagnostics: &diagnostics,
             habits: None,
-            common,
+            provider: None,
+            common: &Common::default(),
             source: "",
         };
         let pipeline = loader.read(path, purpose).and_then(|(tree, common, failure)| {
             let loader = Loader { common: &common, ..loader };
-            Some(Self { failure, ..loader.with_habits_of(&tree).build(&tree)? })
+            let pipeline = loader.with_habits_of(&tree).build(&tree, push)?;
+            Some(Self { failure: failure.or(pipeline.failure), ..pipeline })
         });
         let mistakes = diagnostics.into_errors(&scope.env.secrets());
         pipeline.filter(|_| mistakes.is_empty()).ok_or(mistakes)
@@ -79,8 +97,25 @@ impl Pipeline {
 
     /// What `options` sets beats the file's `engine` block.
     pub(crate) fn run(self, options: &RunOptions) -> Result<Report> {
+        self.execute(options, None)
+    }
+
+    /// Has the modules carry out one of oaa-runner's commands other than `run`.
+    pub(crate) fn command(self, name: &str) -> Result<()> {
+        self.execute(&RunOptions::default(), Some(name)).map(drop)
+    }
+
+    fn execute(self, options: &RunOptions, command: Option<&str>) -> Result<Report> {
         let options = options.clone().or(&self.tuning);
-        let outcome = self.failure.map_or_else(|| self.graph.run(&options), Err);
+        let outcome = match (self.failure, self.hosted) {
+            (Some(failure), _) => Err(failure),
+            (None, Some((modules, hosted))) => {
+                let run = Arc::new(Stepwise::new(hosted, self.graph, options));
+                modules.drive(run.clone(), command).map(|()| run.report())
+            }
+            (None, None) if command.is_some() => Ok(Report::default()),
+            (None, None) => self.graph.run(&options),
+        };
         outcome.map_err(|error| without_secrets(error, &self.env))
     }
 }
@@ -104,8 +139,10 @@ struct Loader<'a> {
     diagnostics: &'a Diagnostics,
     /// Present if the file has an `app` block.
     habits: Option<Habits<'a>>,
+    /// Present if that block is right.
+    provider: Option<&'a Provider>,
     common: &'a Common,
-    /// The source whose connector is being built.
+    /// The source that is being built.
     source: &'a str,
 }
 
@@ -118,38 +155,64 @@ impl<'a> Loader<'a> {
         if let Value::Map(top) = &mut written.value {
             top.retain(|key, entry| !only_holds_anchors(key, entry));
         }
-        let loader = Loader { common: &Common::start(self, &written), ..self };
+        let loader = Loader { common: &Common::start(self, &written, path)?, ..self };
         let (mut tree, failure) = common::settle_variables(loader, &written, purpose, &allowance)?;
         let is_whole = yaml::expand_repeats(&mut tree, &allowance, self.diagnostics);
         let common = is_whole.then(|| Common::read(loader, &tree))?;
         Some((tree, common, failure))
     }
 
-    fn build(self, tree: &'a Node) -> Option<Pipeline> {
+    fn build(self, tree: &'a Node, flags: &PushOptions) -> Option<Pipeline> {
         let mut top = Section::open(tree, self.diagnostics)?;
         let [sources, sinks, engine] = TOP_KEYS.map(|key| top.take(key));
         common::claim_keys(&mut top);
+        let keys = top.part::<FileKeys>().unwrap_or_default();
+        let provider = Provider::read(self, &mut top, flags);
         top.finish();
+        let loader = Loader { provider: provider.as_ref(), ..self };
+
         let mut wiring = Wiring::default();
-        for (name, entry) in self.definitions(sources) {
-            source::add(self, name, entry, &mut wiring);
+        for (name, entry) in loader.definitions(sources) {
+            source::add(loader, name, entry, &mut wiring);
         }
-        for (name, entry) in self.definitions(sinks) {
-            sink::add(self, name, entry, &mut wiring);
+        for (name, entry) in loader.definitions(sinks) {
+            sink::add(loader, name, entry, &mut wiring);
         }
-        if sinks.is_none_or(|sinks| sinks.as_map().is_some_and(|sinks| sinks.is_empty())) {
-            let idle = tree.get("sinks").unwrap_or(tree).error("the pipeline has no sink");
-            let example = "add one, as in `sinks: {out: {input: SOURCE, path: out.parquet}}`";
-            self.diagnostics.push(idle.with_help(example));
+        if self.habits.is_none() {
+            self.check_without_app(tree, flags);
         }
+        let push = loader.provider.and_then(|app| app.push(loader, wiring.feeders.clone()));
+        let failure = push.as_ref().and_then(|push| Push::check(push).err());
+        let datasources = push.as_ref().map(|push| push.datasources.clone()).unwrap_or_default();
+        let (graph, hosted) = wiring.finish(loader, tree, push);
         let tuning = engine.and_then(|engine| yaml::typed::<Tuning>(engine, self.diagnostics));
         Some(Pipeline {
-            graph: wiring.into_graph(self.diagnostics),
+            graph,
             tuning: tuning.unwrap_or_default().into(),
             env: self.scope.env.clone(),
             places: inspect::places(tree, &self.scope.env),
-            failure: None,
+            log_level: keys.log_level.map(Into::into),
+            provider,
+            datasources,
+            hosted: self.common.modules().cloned().zip(hosted),
+            failure,
         })
+    }
+
+    fn check_without_app(self, tree: &Node, flags: &PushOptions) {
+        let sinks = tree.get("sinks");
+        if sinks
+            .is_none_or(|sinks| sinks.is_null() || sinks.as_map().is_some_and(|all| all.is_empty()))
+        {
+            let idle = sinks.unwrap_or(tree).error("the pipeline has no sink");
+            let example = "add one, as in `sinks: {out: {input: SOURCE, path: out.parquet}}`";
+            self.diagnostics.push(idle.with_help(example));
+        }
+        if *flags != PushOptions::default() {
+            let idle = tree.error("an OAA flag is given, but the pipeline has no `app`");
+            self.diagnostics.push(idle.with_help("`headrace preview` runs it without writing"));
+        }
+        self.common.refuse_push_hooks(self.diagnostics);
     }
 
     /// The entries under `sources` or `sinks`.
@@ -193,5 +256,13 @@ const TOP_KEYS: [&str; 3] = ["sources", "sinks", "engine"];
 /// YAML has no place of its own for a value that is written only to be used through an alias.
 fn only_holds_anchors(key: &str, entry: &Entry) -> bool {
     key.starts_with("x-")
-        || (entry.anchored && !TOP_KEYS.contains(&key) && !common::TOP_KEYS.contains(&key))
+        || (entry.anchored
+            && !TOP_KEYS.contains(&key)
+            && !common::TOP_KEYS.contains(&key)
+            && !is_read_by_app(key))
+}
+
+fn is_read_by_app(key: &str) -> bool {
+    let keys = [yaml::keys_of::<app::AppKeys>(), yaml::keys_of::<headrace_oaa::Guards>()];
+    key == "app" || keys.iter().flatten().any(|known| known == key)
 }

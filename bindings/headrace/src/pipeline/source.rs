@@ -1,13 +1,20 @@
 //! One entry of `sources`: where its rows come from, and the order of its steps.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use headrace_engine::columns::NameList;
 use headrace_engine::{self as engine, Graph, Source};
-use headrace_hooks::{DefaultFields, NullsToBlanks, RowNumbers, SchemaCheck, SchemaConfig};
+use headrace_hooks::{
+    DefaultFields, NullsToBlanks, RowNumbers, SchemaCheck, SchemaConfig, SpillToDisk,
+};
+use headrace_oaa::{Feeder, Prepare};
 
 use super::common::{self, SourceHooks};
 use super::connector::{Choices, Connector};
+use super::hosted::Finished;
 use super::wiring::{Definition, Unbuilt, Wiring};
-use super::{Loader, file, hooks, sql, steps};
+use super::{Event, Loader, app, file, hooks, mapping, sql, steps};
 use crate::yaml::{Entry, Node, Section};
 
 const CONNECTORS: &[Connector<Origin>] =
@@ -39,89 +46,122 @@ impl From<Box<dyn Source>> for Origin {
 pub(super) struct Plan {
     /// Follows `PRE_FETCH`.
     pub(super) origin: Origin,
+    pub(super) spills: bool,
     /// `schema`, the `row` column and `default_fields`. Its result is the raw table.
     pub(super) read: engine::Node,
     /// `stream_transforms`. `PRE_TRANSFORM` follows it.
     pub(super) stream: engine::Node,
-    /// `field_mapping`, `hooks` and nulls to blanks. `POST_TRANSFORM` follows it.
+    /// The common hooks that work on rows.
+    pub(super) filters: VecDeque<engine::Node>,
+    /// `field_mapping` and `hooks`. `POST_TRANSFORM` follows it.
     pub(super) mapping: engine::Node,
     /// Numbers the rows afresh if they have lost their `row` column.
     pub(super) finish: engine::Node,
+    feeder: Option<Arc<Feeder>>,
 }
 
 pub(super) fn add<'a>(loader: Loader<'a>, name: &'a str, entry: &'a Entry, to: &mut Wiring<'a>) {
-    let mut definition = Definition::new(name, entry);
-    match Section::open(&entry.node, loader.diagnostics) {
-        Some(section) => {
-            Plan::load(loader, name, section, &mut definition).add_to(&mut to.graph, name);
-        }
-        None => _ = to.graph.source(name, Unbuilt),
+    let (loader, mut definition) =
+        (Loader { source: name, ..loader }, Definition::new(name, entry));
+    let Some(mut section) = Section::open(&entry.node, loader.diagnostics) else {
+        to.graph.source(name, Unbuilt);
+        return to.sources.push(definition);
+    };
+    if app::is_csv_push(&entry.node) {
+        add_csv_push(loader, &mut section, &mut to.graph);
+    }
+    let common = SourceHooks::take(loader, name, &mut section);
+    let plan = Plan::load(loader, section, &common, &mut definition, &to.feeders);
+    to.feeders.extend(plan.feeder.clone());
+    if loader.common.modules().is_some() {
+        let finished = Finished::default();
+        to.graph.source(name, finished.clone());
+        to.plans.insert(name.to_owned(), (plan, finished));
+    } else {
+        plan.add_to(&mut to.graph, loader, &common);
     }
     to.sources.push(definition);
+}
+
+fn add_csv_push(loader: Loader, section: &mut Section, graph: &mut Graph) {
+    let id = section.required("csv_provider_id", "give the id of the CSV provider in Veza");
+    let datasource = section.node.get("datasource").and_then(Node::as_text).map(str::to_owned);
+    if loader.habits.is_none() {
+        loader.diagnostics.push(section.node.error("`csv_push` needs an `app` block"));
+    }
+    if let Some(sink) = loader.provider.zip(id).and_then(|(app, id)| app.csv_push(id, datasource)) {
+        graph.sink(loader.source, [loader.source], sink);
+    }
 }
 
 impl Plan {
     fn load<'a>(
         loader: Loader<'a>,
-        name: &'a str,
         mut section: Section<'a>,
+        common: &SourceHooks,
         definition: &mut Definition<'a>,
+        earlier: &[Arc<Feeder>],
     ) -> Self {
-        let common = SourceHooks::take(loader, name, &mut section);
-        let mut read = common.after_fetch();
-        read.append(read_steps(loader, &mut section));
-
+        let read = read_steps(loader, &mut section);
         let mut stream = engine::Node::default();
         for step in listed(&mut section, "stream_transforms") {
             steps::add(loader, step, &mut stream, definition);
         }
-        refuse_record_transforms(&mut section);
-
-        let mut mapping = common.pre_transform();
+        for key in ["record_transforms", "record_transforms_non_stream"] {
+            // The host calls them, and has checked their names.
+            section.optional::<Vec<String>>(key);
+        }
+        let mut mapping = engine::Node::default();
+        let fields = mapping::add(loader, &mut section, &mut mapping);
         for hook in listed(&mut section, "hooks") {
             if let Some(hook) = hooks::build(loader, hook) {
                 mapping.hook(hook);
             }
         }
-        if loader.habits.is_some_and(|habits| habits.blanks_nulls) {
-            mapping.step(NullsToBlanks);
-        }
-
         let mut finish = engine::Node::default();
-        if section.node.get("stream_transforms").is_some() {
+        if section.node.get("stream_transforms").is_some() || loader.common.modules().is_some() {
             number_rows(loader, &mut finish);
         }
-        common.post_transform(&mut finish);
-        let origin =
-            common.origin(origin(Loader { source: name, ..loader }, name, section, definition));
-        Self { origin, read, stream, mapping, finish }
+        let mapped = (fields.as_deref(), mapping::generators(loader, &mut section));
+        let feeder = app::feeder(loader, &mut section, mapped, earlier);
+        let spills = section.optional("spill_to_disk").unwrap_or(false);
+        let origin = origin(loader, section, definition);
+        Self { origin, spills, read, stream, filters: common.filters(), mapping, finish, feeder }
     }
 
-    /// Runs every segment, as one node.
-    fn add_to(self, graph: &mut Graph, name: &str) {
+    /// Runs every segment as one node, with the events between them.
+    fn add_to(self, graph: &mut Graph, loader: Loader, common: &SourceHooks) {
         let node = match self.origin {
-            Origin::Outside(source) => graph.source(name, source),
-            Origin::Sources(inputs) => graph.transform(name, inputs),
+            Origin::Outside(source) => graph.source(loader.source, common.announced(source)),
+            Origin::Sources(inputs) => {
+                common.announce(Event::PreFetch, graph.transform(loader.source, inputs))
+            }
         };
-        node.append(self.read).append(self.stream).append(self.mapping).append(self.finish);
+        if self.spills {
+            node.stage(SpillToDisk);
+        }
+        common.announce(Event::PreTransform, node.append(self.read).append(self.stream));
+        self.filters.into_iter().fold(&mut *node, engine::Node::append).append(self.mapping);
+        if loader.habits.is_some_and(|habits| habits.blanks_nulls) {
+            node.step(NullsToBlanks);
+        }
+        common.announce(Event::PostTransform, node.append(self.finish));
+        if let Some(feeder) = self.feeder {
+            node.step(Prepare(feeder));
+        }
     }
 }
 
 /// Finishes the section, so every other key must have been claimed.
-fn origin<'a>(
-    loader: Loader<'a>,
-    name: &str,
-    section: Section<'a>,
-    definition: &mut Definition<'a>,
-) -> Origin {
+fn origin<'a>(loader: Loader<'a>, section: Section<'a>, definition: &mut Definition<'a>) -> Origin {
     let naming = section.node.get("source").unwrap_or(section.node);
     let choices =
         Choices { role: "source", built_in: CONNECTORS, registered: &loader.registry.sources };
     match choices.build(loader, section) {
         Some(Origin::Sources(mut inputs)) => {
             definition.reads(&inputs, naming);
-            if let Some(habits) = loader.habits {
-                inputs = inputs.iter().map(|parent| habits.input(name, parent)).collect();
+            if let Some(habits) = loader.habits.filter(|_| loader.common.modules().is_none()) {
+                inputs = inputs.iter().map(|parent| habits.input(loader.source, parent)).collect();
                 definition.reads(&inputs, naming);
             }
             Origin::Sources(inputs)
@@ -154,19 +194,6 @@ fn schema(section: &mut Section) -> Option<SchemaCheck> {
 fn number_rows(loader: Loader, steps: &mut engine::Node) {
     if loader.habits.is_some_and(|habits| habits.numbers_rows) {
         steps.step(RowNumbers::default());
-    }
-}
-
-/// These name Python functions, and a run that skipped them would give other rows.
-fn refuse_record_transforms(section: &mut Section) {
-    for key in ["record_transforms", "record_transforms_non_stream"] {
-        if let Some(first) = listed(section, key).first() {
-            let needs = first.error(format_args!("`{key}` needs Python, which this program lacks"));
-            section.diagnostics.push(needs.with_help(
-                "install the wheel with `pip install .` in headrace's source,\n\
-                 and run the `headrace` command that comes with it",
-            ));
-        }
     }
 }
 

@@ -1,10 +1,18 @@
 //! The graph being built, and the lines that its nodes and edges were written on.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use headrace_engine::{BaseHook, Batch, Error, Feed, Graph, Result, Sink, Source, Store};
 
-use crate::diagnostics::{Diagnostic, Diagnostics};
+use headrace_oaa::Feeder;
+use indexmap::IndexMap;
+
+use super::Loader;
+use super::app::{Push, is_csv_push};
+use super::hosted::{Finished, Hosted};
+use super::source::Plan;
+use crate::diagnostics::Diagnostic;
 use crate::yaml::{Entry, Node};
 
 #[derive(Default)]
@@ -12,6 +20,9 @@ pub(super) struct Wiring<'a> {
     pub(super) graph: Graph,
     pub(super) sources: Vec<Definition<'a>>,
     pub(super) sinks: Vec<Definition<'a>>,
+    pub(super) feeders: Vec<Arc<Feeder>>,
+    /// The sources of a pipeline with modules, which `graph` has only stand-ins for.
+    pub(super) plans: IndexMap<String, (Plan, Finished)>,
 }
 
 /// A node as the file defines it.
@@ -44,9 +55,26 @@ impl<'a> Definition<'a> {
 
 impl Wiring<'_> {
     /// The graph, after reporting its problems and the sources that nothing reads.
-    pub(super) fn into_graph(mut self, diagnostics: &Diagnostics) -> Graph {
-        for problem in self.graph.problems() {
-            self.place(&problem).into_iter().for_each(|placed| diagnostics.push(placed));
+    pub(super) fn finish(
+        mut self,
+        loader: Loader,
+        tree: &Node,
+        mut push: Option<Push>,
+    ) -> (Graph, Option<Hosted>) {
+        let (diagnostics, is_hosted) = (loader.diagnostics, loader.common.modules().is_some());
+        if let Some(push) = push.take_if(|_| !is_hosted) {
+            push.add_to(&mut self.graph);
+        }
+        let among_plans = if is_hosted { self.links_of_plans().problems() } else { Vec::new() };
+        for problem in self.graph.problems().iter().chain(&among_plans) {
+            self.place(problem).into_iter().for_each(|placed| diagnostics.push(placed));
+        }
+        if is_hosted {
+            let inputs = self.definitions().flat_map(|node| &node.inputs);
+            let inputs = inputs.map(|(input, _)| input.clone()).collect();
+            let config = crate::yaml::typed(tree, diagnostics).unwrap_or_default();
+            let events = loader.common.events.clone();
+            return (self.graph, Some(Hosted { config, events, plans: self.plans, inputs, push }));
         }
         let sources: HashMap<_, _> = self.sources.iter().map(|s| (s.name, &s.entry.node)).collect();
         super::columns::report_missing(
@@ -56,9 +84,21 @@ impl Wiring<'_> {
         );
         // After a mistake, the reader of a source may be the very thing that is missing.
         if !diagnostics.has_errors() {
-            self.warn_of_unused(diagnostics);
+            self.report_unused(loader);
         }
-        self.graph
+        (self.graph, None)
+    }
+
+    /// Which source reads which, with none of their steps.
+    fn links_of_plans(&self) -> Graph {
+        let mut links = Graph::new();
+        for Definition { name, inputs, .. } in &self.sources {
+            match inputs.is_empty() {
+                true => links.source(name, Unbuilt),
+                false => links.transform(name, inputs.iter().map(|(input, _)| input)),
+            };
+        }
+        links
     }
 
     fn definitions(&self) -> impl Iterator<Item = &Definition<'_>> {
@@ -78,16 +118,26 @@ impl Wiring<'_> {
         placed.into_iter().map(|node| node.blame(problem)).collect()
     }
 
-    fn warn_of_unused(&self, diagnostics: &Diagnostics) {
+    fn report_unused(&self, loader: Loader) {
         let inputs = self.definitions().flat_map(|node| &node.inputs);
         let read: HashSet<_> =
             inputs.map(|(input, _)| input.strip_suffix(".rejects").unwrap_or(input)).collect();
         for Definition { name, entry, .. } in &self.sources {
-            if !read.contains(name) {
-                let unused = format_args!("nothing reads the source `{name}`");
-                let unused = Diagnostic::warning(&entry.key_span, unused);
-                diagnostics.push(unused.with_help("give it to a sink as `input`, or remove it"));
+            let has_destination = entry.node.get("destination").is_some_and(|to| !to.is_null());
+            if read.contains(name)
+                || (loader.habits.is_some() && has_destination)
+                || is_csv_push(&entry.node)
+            {
+                continue;
             }
+            let unused = format_args!("nothing reads the source `{name}`");
+            loader.diagnostics.push(match loader.habits {
+                // Its entities would be missing from the push.
+                Some(_) => Diagnostic::error(&entry.key_span, unused)
+                    .with_help("give it a `destination`, which may be `none`"),
+                None => Diagnostic::warning(&entry.key_span, unused)
+                    .with_help("give it to a sink as `input`, or remove it"),
+            });
         }
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Typer<'a> {
         deserialize: impl FnOnce(Typer) -> Outcome<T>,
     ) -> Outcome<T> {
         let key = Node::text(entry.key_span.clone(), key);
-        self.at(&key).read(|typer| deserialize(typer)).map_err(|mut mismatch| {
+        self.at(&key).read(deserialize).map_err(|mut mismatch| {
             let is_stray = mismatch.is_unknown_key();
             if let Some(placed) = &mut mismatch.placed {
                 (placed.culprit, placed.is_stray) = (&entry.node, is_stray);

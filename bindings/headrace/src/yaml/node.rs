@@ -29,11 +29,27 @@ pub(crate) struct Entry {
     pub(crate) node: Node,
     /// Whether the value was given a name with `&`.
     pub(crate) anchored: bool,
+    /// Whether the key was written without quotes.
+    pub(super) has_plain_key: bool,
+}
+
+impl Entry {
+    /// What YAML makes of this entry's `key`, unless that is text.
+    pub(crate) fn typed_key(&self, key: &str) -> Option<serde_json::Value> {
+        match Scalar::plain(key).typed() {
+            _ if !self.has_plain_key => None,
+            Typed::Null => Some(serde_json::Value::Null),
+            Typed::Bool(flag) => Some(flag.into()),
+            Typed::Int(int) => i64::try_from(int).ok().map(Into::into),
+            Typed::Float(float) => Some(float.into()),
+            Typed::Text => None,
+        }
+    }
 }
 
 impl From<Node> for Entry {
     fn from(node: Node) -> Self {
-        Self { key_span: node.span.clone(), node, anchored: false }
+        Self { key_span: node.span.clone(), node, anchored: false, has_plain_key: false }
     }
 }
 

@@ -115,13 +115,14 @@ impl<'a> TreeBuilder<'a, '_> {
                 Event::Scalar(text, ScalarStyle::Plain, ..) => text == MERGE_KEY,
                 _ => false,
             };
+            let has_plain_key = matches!(event, Event::Scalar(_, ScalarStyle::Plain, ..));
             let key = self.node(event, span.clone(), depth)?;
             let Some(key) = key.as_text() else {
                 return Err(key
                     .unexpected("a key")
                     .with_help("put a value that starts with `{` or `[` in quotes"));
             };
-            let entry = self.entry(span, depth)?;
+            let entry = Entry { has_plain_key, ..self.entry(span, depth)? };
             if is_merge {
                 merge(&mut merged, entry.node)?;
             } else if let Some(first) = written.get(key) {
@@ -145,7 +146,7 @@ impl<'a> TreeBuilder<'a, '_> {
             Event::Scalar(..) | Event::Alias(_) => span,
             _ => key_span.clone(),
         };
-        Ok(Entry { key_span, node: self.node(event, span, depth)?, anchored })
+        Ok(Entry { key_span, node: self.node(event, span, depth)?, anchored, has_plain_key: false })
     }
 
     fn tagged(&mut self, mut node: Node, tag: &Tag, depth: usize) -> Parsed<Node> {

@@ -51,7 +51,7 @@ fn expand_source(
                 (scalar.text, scalar.repeats) = (item.clone(), false);
             }
         });
-        let copy = Entry { key_span: source.key_span.clone(), node, anchored: false };
+        let copy = Entry { key_span: source.key_span.clone(), ..node.into() };
         add(sources, format!("{name}_{suffix}"), copy)?;
     }
     Ok(())

@@ -3,18 +3,21 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use headrace_engine::{self as engine, Result};
+use headrace_engine::{self as engine, Result, Source};
 use headrace_hooks::FieldFilter;
+use headrace_http::{BeyondTrust, Fetch, Setting};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::catalog::{Backend, Phase};
+use super::catalog::{Backend, Lookup, Phase};
 use super::declared::{Declared, Level};
-use super::{Event, Occasion, credentials};
+use super::{Event, Occasion, Target, credentials};
 use crate::pipeline::Loader;
+use crate::yaml::Node;
 
 pub(super) fn hooks() -> impl Iterator<Item = (&'static str, Phase)> {
     [
+        ("concurrent_fetch", Phase::Fetch(Arc::new(concurrent_fetch))),
         (credentials::NAME, Phase::Lifecycle(Event::PreRun, Arc::new(credentials::bind))),
         ("filter_stream_by_field", Phase::Rows(Arc::new(filter_stream_by_field))),
         ("hello_world", Phase::lifecycle(Event::PreTransform, hello_world)),
@@ -24,7 +27,24 @@ pub(super) fn hooks() -> impl Iterator<Item = (&'static str, Phase)> {
 }
 
 pub(super) fn backends() -> impl Iterator<Item = (&'static str, Backend)> {
-    [].into_iter()
+    [("beyondtrust", Arc::new(beyondtrust) as Backend)].into_iter()
+}
+
+fn concurrent_fetch(loader: Loader, options: &Node, target: &Target) -> Option<Box<dyn Source>> {
+    let setting = Setting {
+        source: target.source(),
+        connection: target.connection(),
+        uri: target.uri(),
+        folder: &loader.scope.directory,
+        param: &|name| target.param(name),
+        variable: &|name| loader.scope.variable(name),
+    };
+    Some(Box::new(loader.made(options, |config| Fetch::new(config, &setting))?))
+}
+
+fn beyondtrust(loader: Loader, options: &Node) -> Option<Lookup> {
+    let (vault, scope) = (loader.made(options, Ok::<BeyondTrust, _>)?, loader.scope.clone());
+    Some(Box::new(move || vault.credential(|name| scope.variable(name))))
 }
 
 fn filter_stream_by_field(loader: Loader, hook: &Declared, node: &mut engine::Node) {

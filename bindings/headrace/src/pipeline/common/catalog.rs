@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::declared::Declared;
 use super::events::Listener;
 use super::{Event, Occasion, Target, built_in};
-use crate::pipeline::Loader;
+use crate::pipeline::{Loader, Modules};
 use crate::yaml::Node;
 use crate::{Registry, Scope};
 
@@ -34,6 +34,8 @@ pub(super) enum Phase {
     Lifecycle(Event, Binder),
     /// Changes how a payload is sent. The Veza sink reads its options.
     Push,
+    /// Whatever it is, the host of the modules calls it.
+    Hosted,
 }
 
 /// Cheap to clone, so that a file's own modules can add to the program's for one run.
@@ -45,6 +47,7 @@ pub(crate) struct Catalog {
     pub(super) backends: IndexMap<String, Backend>,
     /// Calls a connection's `fetch_module` or `custom_module`. It is given the connection.
     pub(super) module_fetcher: Option<Fetcher>,
+    pub(super) modules: Option<Arc<dyn Modules>>,
 }
 
 impl Default for Catalog {
@@ -54,6 +57,7 @@ impl Default for Catalog {
             listeners: Vec::new(),
             backends: built_in::backends().map(|(name, new)| (name.to_owned(), new)).collect(),
             module_fetcher: None,
+            modules: None,
         }
     }
 }

@@ -13,7 +13,7 @@ pub(super) type Params = IndexMap<String, Json>;
 /// The keys of a connection, apart from its `common_hooks`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ConnectionKeys {
+pub(in crate::pipeline) struct ConnectionKeys {
     /// What fetches its sources. The default is `common`.
     #[serde(default)]
     pub(super) connection_type: ConnectionType,

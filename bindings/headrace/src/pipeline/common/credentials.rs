@@ -16,7 +16,7 @@ pub(super) const NAME: &str = "credential_store";
 /// The options of `credential_store`. All others go to the backend.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct CredentialKeys {
+pub(in crate::pipeline) struct CredentialKeys {
     /// The variable to set. If it is set and not empty, the backend is not asked.
     env_var: String,
     /// The kind of store, such as `beyondtrust`.

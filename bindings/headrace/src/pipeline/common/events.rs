@@ -183,6 +183,20 @@ impl Events {
         self.fire(self.about(event, source))
     }
 
+    /// Announces an event of a push. False if a listener wants it skipped.
+    pub(crate) fn of_push(
+        &self,
+        event: Event,
+        datasource: &str,
+        response: Option<&str>,
+    ) -> Result<bool> {
+        self.fire(Occasion {
+            datasource: Some(datasource),
+            response,
+            ..Occasion::new(event, &self.scope)
+        })
+    }
+
     pub(crate) fn connected(&self, source: &str, database: RunSql) -> Result<()> {
         let occasion = self.about(Event::PostDbConnect, source);
         self.fire(Occasion { database: Some(database), ..occasion }).map(drop)

@@ -15,21 +15,28 @@ mod pre_run;
 mod source;
 
 use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) use catalog::Catalog;
 use catalog::Phase;
 use connection::Connection;
+pub(super) use connection::ConnectionKeys;
+pub(super) use credentials::CredentialKeys;
 use declared::{Declared, Level};
-use events::Events;
+pub(super) use events::Events;
 pub use events::{Event, Occasion};
 pub(super) use fetch::SOURCE;
 pub use fetch::Target;
+use headrace_oaa::StreamingPush;
 use indexmap::IndexMap;
+pub(super) use modules::needs_python;
 pub(crate) use pre_run::Purpose;
 pub(super) use pre_run::settle_variables;
 pub(super) use source::SourceHooks;
 
-use super::Loader;
+use super::{Loader, Modules};
+use crate::diagnostics::Diagnostics;
 use crate::yaml::{Node, Section};
 
 /// The keys at the top of a file that are read here.
@@ -55,8 +62,28 @@ pub(super) struct Common {
 
 impl Common {
     /// What is known before the file's variables are settled: the hooks that it may name.
-    pub(super) fn start(loader: Loader, written: &Node) -> Self {
-        Self { catalog: modules::catalog(loader, written), ..Self::default() }
+    pub(super) fn start(loader: Loader, written: &Node, path: &Path) -> Option<Self> {
+        Some(Self { catalog: modules::catalog(loader, written, path)?, ..Self::default() })
+    }
+
+    /// What the file's own modules have registered, if it has any.
+    pub(super) fn modules(&self) -> Option<&Arc<dyn Modules>> {
+        self.catalog.modules.as_ref()
+    }
+
+    fn push_hooks(&self) -> impl Iterator<Item = &Declared> {
+        self.declared.iter().filter(|hook| matches!(hook.phase, Phase::Push))
+    }
+
+    pub(super) fn streaming_push(&self, loader: Loader) -> Option<StreamingPush> {
+        let mut push = loader.made(&self.push_hooks().next()?.options, StreamingPush::checked)?;
+        push.db_path = push.db_path.map(|path| loader.scope.path(path));
+        Some(push)
+    }
+
+    pub(super) fn refuse_push_hooks(&self, diagnostics: &Diagnostics) {
+        self.push_hooks()
+            .for_each(|hook| diagnostics.push(hook.item.error("this hook needs an `app` block")));
     }
 
     /// Reads the connections and hooks of `tree`, with the catalog that `loader` has.

@@ -1,5 +1,7 @@
 //! Puts one source's common hooks and events at their places among its steps.
 
+use std::collections::VecDeque;
+
 use arrow::datatypes::SchemaRef;
 use headrace_engine::{
     self as engine, Batch, Context, Feed, Input, Result, Source, Stage, suggest,
@@ -10,13 +12,11 @@ use super::catalog::Phase;
 use super::declared::Level;
 use super::events::Events;
 use crate::pipeline::Loader;
-use crate::pipeline::source::Origin;
 use crate::yaml::Section;
 
 pub(in crate::pipeline) struct SourceHooks<'a> {
     /// It knows the source's name.
     loader: Loader<'a>,
-    is_derived: bool,
 }
 
 impl<'a> SourceHooks<'a> {
@@ -46,47 +46,36 @@ impl<'a> SourceHooks<'a> {
             let idle = hook.item.error(format_args!("`{}` would have nothing to do", hook.name));
             loader.diagnostics.push(idle.with_help("this source has its rows from elsewhere"));
         }
-        Self { loader: Loader { source: name, ..loader }, is_derived: has("source") }
+        Self { loader: Loader { source: name, ..loader } }
     }
 
-    /// `origin`, with `PRE_FETCH` ahead of it.
-    pub(in crate::pipeline) fn origin(&self, origin: Origin) -> Origin {
-        match (origin, self.announcement(Event::PreFetch)) {
-            (Origin::Outside(source), Some(before)) => {
-                Origin::Outside(Box::new(Announced { source, before }))
-            }
-            (origin, _) => origin,
+    /// `source`, with `PRE_FETCH` ahead of it.
+    pub(in crate::pipeline) fn announced(&self, source: Box<dyn Source>) -> Box<dyn Source> {
+        match self.announcement(Event::PreFetch) {
+            Some(before) => Box::new(Announced { source, before }),
+            None => source,
         }
     }
 
-    /// The steps that come before any other.
-    pub(in crate::pipeline) fn after_fetch(&self) -> engine::Node {
-        let mut steps = engine::Node::default();
-        if self.is_derived {
-            self.announce(Event::PreFetch, &mut steps);
-        }
-        steps
+    /// The steps of each hook that works on rows.
+    pub(in crate::pipeline) fn filters(&self) -> VecDeque<engine::Node> {
+        let hooks = self.loader.common.covering(self.loader.source);
+        let filters = hooks.filter_map(|hook| {
+            let (Phase::Rows(add), mut steps) = (&hook.phase, engine::Node::default()) else {
+                return None;
+            };
+            add(self.loader, hook, &mut steps);
+            Some(steps)
+        });
+        filters.collect()
     }
 
-    pub(in crate::pipeline) fn pre_transform(&self) -> engine::Node {
-        let mut steps = engine::Node::default();
-        self.announce(Event::PreTransform, &mut steps);
-        for hook in self.loader.common.covering(self.loader.source) {
-            if let Phase::Rows(add) = &hook.phase {
-                add(self.loader, hook, &mut steps);
-            }
-        }
-        steps
-    }
-
-    pub(in crate::pipeline) fn post_transform(&self, node: &mut engine::Node) {
-        self.announce(Event::PostTransform, node);
-    }
-
-    fn announce(&self, event: Event, node: &mut engine::Node) {
-        if let Some(announcement) = self.announcement(event) {
-            node.stage(announcement);
-        }
+    pub(in crate::pipeline) fn announce<'n>(
+        &self,
+        event: Event,
+        node: &'n mut engine::Node,
+    ) -> &'n mut engine::Node {
+        self.announcement(event).into_iter().fold(node, engine::Node::stage)
     }
 
     fn announcement(&self, event: Event) -> Option<Announcement> {
