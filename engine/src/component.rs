@@ -27,6 +27,20 @@ pub trait Source: Send {
     fn headers(&self) -> Option<Vec<SchemaRef>> {
         None
     }
+
+    /// True if `read` goes on until the run is stopped. Every sink is then flushed after each batch.
+    fn is_endless(&self) -> bool {
+        false
+    }
+
+    /// True if [`keep_share`](Self::keep_share) works, so that a cluster can split it.
+    fn can_share(&self) -> bool {
+        false
+    }
+
+    /// Before `open`: from now on it reads only share `index` of `count`. One after another, the
+    /// shares are exactly its rows.
+    fn keep_share(&mut self, _index: usize, _count: usize) {}
 }
 
 /// A step that needs more than one batch at a time, such as a sort or a join.
@@ -42,6 +56,11 @@ pub trait Stage: Send {
     /// Reads `input` and the side inputs and sends the result to `feed`. Inputs can be read in
     /// any order without deadlock, provided that each is read to its end before the next.
     fn run(&mut self, input: Input, sides: Vec<Input>, feed: &mut Feed) -> Result<()>;
+
+    /// False if it gives the same result for the shares of its main input as for the whole.
+    fn needs_all_rows(&self) -> bool {
+        true
+    }
 
     /// Before the run: the columns that it makes of these empty batches, if that can be known.
     /// It fails as the run would if a column is missing.
@@ -79,6 +98,16 @@ pub trait Sink: Send {
 
     /// Takes the batches in input order. They may be empty, and their columns may differ.
     fn write(&mut self, batch: Batch) -> Result<()>;
+
+    /// True if [`flush`](Self::flush) works, so that it can take a source that never ends.
+    fn streams(&self) -> bool {
+        false
+    }
+
+    /// Publishes the rows so far, for good.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Follows the last batch: does everything that can fail, short of publishing.
     fn prepare(&mut self) -> Result<()> {
@@ -123,6 +152,29 @@ impl<S: Source + ?Sized> Source for Box<S> {
     fn headers(&self) -> Option<Vec<SchemaRef>> {
         (**self).headers()
     }
+
+    fn is_endless(&self) -> bool {
+        (**self).is_endless()
+    }
+
+    fn can_share(&self) -> bool {
+        (**self).can_share()
+    }
+
+    fn keep_share(&mut self, index: usize, count: usize) {
+        (**self).keep_share(index, count);
+    }
+}
+
+/// One after another.
+impl<S: Source> Source for Vec<S> {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        self.iter_mut().try_for_each(|source| source.open(context))
+    }
+
+    fn read(&mut self, feed: &mut Feed) -> Result<()> {
+        self.iter_mut().try_for_each(|source| source.read(feed))
+    }
 }
 
 impl<S: Sink + ?Sized> Sink for Box<S> {
@@ -144,6 +196,14 @@ impl<S: Sink + ?Sized> Sink for Box<S> {
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         (**self).write(batch)
+    }
+
+    fn streams(&self) -> bool {
+        (**self).streams()
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        (**self).flush()
     }
 
     fn prepare(&mut self) -> Result<()> {

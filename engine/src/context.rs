@@ -12,6 +12,7 @@ use crate::meter::Meter;
 use crate::run::Halt;
 use crate::{Progress, Reservation, Result, RunOptions};
 
+type Epilogue = Box<dyn FnOnce() -> Result<()> + Send>;
 type SharedValues = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
 /// A run's settings, memory budget and compute threads. Cheap to clone.
@@ -22,6 +23,7 @@ pub struct Context {
     pool: Arc<ThreadPool>,
     pub(crate) halt: Arc<Halt>,
     shared: Arc<Mutex<SharedValues>>,
+    pub(crate) after_commit: Arc<Mutex<Vec<Epilogue>>>,
     /// Of the node that this was lent to.
     pub(crate) meter: Arc<Meter>,
 }
@@ -39,6 +41,7 @@ impl Context {
             budget,
             pool: Arc::new(pool),
             shared: Arc::default(),
+            after_commit: Arc::default(),
             meter: Arc::default(),
         })
     }
@@ -83,6 +86,23 @@ impl Context {
     /// Fails once the run is stopping. Long work that sends and receives no batch calls this.
     pub fn check_running(&self) -> Result<()> {
         self.halt.check()
+    }
+
+    /// Has `work` done once every sink has published, such as to mark the input as used.
+    pub fn after_commit(&self, work: impl FnOnce() -> Result<()> + Send + 'static) {
+        self.after_commit.lock().push(Box::new(work));
+    }
+
+    /// One with the default settings, for work outside a run.
+    #[doc(hidden)]
+    pub fn detached() -> Result<Self> {
+        Self::new(&RunOptions::default().with_threads(1))
+    }
+
+    /// The same, with none of the [`shared`](Self::shared) values so far.
+    #[must_use]
+    pub fn sharing_nothing(&self) -> Self {
+        Self { shared: Arc::default(), ..self.clone() }
     }
 
     /// One `T` per `key` for the whole run, such as the transaction of sinks on one database.

@@ -142,6 +142,7 @@ impl Graph {
             }
         }
         problems.extend(self.cycle());
+        problems.extend(self.endless_problems());
         problems
     }
 

@@ -70,6 +70,11 @@ pub trait BaseHook: Send + Sync {
         false
     }
 
+    /// True if it must see every row, as a count does. On a cluster it then runs on the driver.
+    fn needs_all_rows(&self) -> bool {
+        false
+    }
+
     /// True if `execute` may be given an empty batch before `setup`, and then returns the columns
     /// that it makes of any batch with that header. `headrace check` finds missing columns so.
     fn can_rehearse(&self) -> bool {
@@ -112,6 +117,10 @@ impl<H: BaseHook + ?Sized> BaseHook for Box<H> {
 
     fn in_order(&self) -> bool {
         (**self).in_order()
+    }
+
+    fn needs_all_rows(&self) -> bool {
+        (**self).needs_all_rows()
     }
 
     fn can_rehearse(&self) -> bool {

@@ -84,6 +84,10 @@ impl BaseHook for Head {
         true
     }
 
+    fn needs_all_rows(&self) -> bool {
+        true
+    }
+
     fn in_order(&self) -> bool {
         true
     }

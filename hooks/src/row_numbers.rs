@@ -20,6 +20,10 @@ impl BaseHook for RowNumbers {
         "row numbers"
     }
 
+    fn needs_all_rows(&self) -> bool {
+        true
+    }
+
     fn in_order(&self) -> bool {
         true
     }

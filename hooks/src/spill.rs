@@ -18,6 +18,10 @@ impl Stage for SpillToDisk {
         (0..buffer.len()).try_for_each(|index| feed.send(buffer.remove(index)?))
     }
 
+    fn needs_all_rows(&self) -> bool {
+        false
+    }
+
     fn rehearse(&mut self, input: Batch, _: Vec<Batch>) -> Result<Option<Batch>> {
         Ok(Some(input))
     }

@@ -16,6 +16,11 @@ const FORMATS: &[&Format] = &[
     &crate::parquet::PARQUET,
     &crate::ipc::ARROW,
     &crate::ipc::ARROW_STREAM,
+    #[cfg(feature = "excel")]
+    &crate::excel::XLSX,
+    #[cfg(feature = "excel")]
+    &crate::excel::OTHER_WORKBOOKS,
+    &crate::parts::PARTS,
 ];
 
 /// One file format.
@@ -89,7 +94,11 @@ impl Format {
     }
 
     fn main_names() -> Vec<&'static str> {
-        FORMATS.iter().map(|format| format.names[0]).collect()
+        FORMATS
+            .iter()
+            .map(|format| format.names[0])
+            .filter(|name| !name.starts_with("headrace"))
+            .collect()
     }
 
     fn not_shown_by(path: &str) -> Error {

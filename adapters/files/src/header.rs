@@ -14,7 +14,7 @@ use crate::input::InputFile;
 /// for the run to report, and so are warnings.
 pub(crate) fn read(file: &InputFile, format: &Format, options: &ReadOptions) -> Option<SchemaRef> {
     let takes = |option| format.read_options.contains(&option);
-    if !file.can_be_read_twice() || format.names[0].starts_with("json") {
+    if !file.can_be_read_twice() || format.names[0].starts_with("json") || takes("sheet") {
         return None;
     }
     let mut options = options.clone();

@@ -6,6 +6,8 @@
 mod codec;
 mod columnar;
 mod csv;
+#[cfg(feature = "excel")]
+mod excel;
 mod fixed_schema;
 mod format;
 mod header;
@@ -15,11 +17,14 @@ mod json;
 mod options;
 mod output;
 mod parquet;
+mod parts;
+mod remote;
 mod sink;
 mod source;
 
 pub use options::{CsvHeader, ReadOptions, WriteOptions};
 pub use output::StagedFile;
+pub use remote::remove_folder;
 pub use sink::FileSink;
 pub use source::FileSource;
 

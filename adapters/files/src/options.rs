@@ -11,7 +11,7 @@ use serde::de::{self, Deserializer, value::SeqAccessDeserializer};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ReadOptions {
-    /// `csv`, `tsv`, `json`, `jsonl`, `parquet` or `arrow`, if the extension does not say it. A
+    /// `csv`, `tsv`, `json`, `jsonl`, `parquet`, `arrow` or `xlsx`, if the extension does not say it. A
     /// text format may end in `.gz` or `.zst`.
     pub format: Option<String>,
     /// CSV: the character between cells, or `tab`. By default the first rows show whether it is a
@@ -23,16 +23,21 @@ pub struct ReadOptions {
     pub escape: Option<String>,
     /// CSV: lines that start with this text are skipped.
     pub comment: Option<String>,
-    /// CSV: `true` (the default) if the file names its columns, `false` to call them `column_1`,
+    /// CSV and Excel: `true` (the default) if the file names its columns, `false` to call them `column_1`,
     /// `column_2` and so on, or the names for a file that has none.
     pub header: Option<CsvHeader>,
-    /// CSV: the number of lines above the header. By default title rows are recognised.
+    /// CSV and Excel: the number of lines above the header. By default title rows are recognised.
     pub skip_rows: Option<u64>,
     /// CSV and JSON: the text encoding, such as `windows-1252`. By default it is UTF-8, or what a
     /// byte order mark says.
     pub encoding: Option<String>,
     /// JSON: where the list of records lies in the document, such as `data.items`.
     pub records_path: Option<String>,
+    /// Excel: the sheet, by its name or by its number from 0. The default is the first.
+    pub sheet: Option<String>,
+    /// Excel: whole numbers are floats too.
+    #[serde(skip)]
+    pub floats_only: bool,
     /// CSV: fill a row that has too few cells with nulls and warn, instead of rejecting it.
     #[serde(skip)]
     pub pad_short_rows: bool,
@@ -42,6 +47,9 @@ pub struct ReadOptions {
     /// Parquet: read just these row groups of each file, counted from 0, in this order.
     #[serde(skip)]
     pub row_groups: Option<Vec<usize>>,
+    /// CSV and JSON: read just the records that start in these bytes.
+    #[serde(skip)]
+    pub bytes: Option<std::ops::Range<u64>>,
 }
 
 impl ReadOptions {
@@ -56,6 +64,7 @@ impl ReadOptions {
             ("skip_rows", self.skip_rows.is_some()),
             ("encoding", self.encoding.is_some()),
             ("records_path", self.records_path.is_some()),
+            ("sheet", self.sheet.is_some()),
             ("limit", self.limit.is_some()),
             ("row_groups", self.row_groups.is_some()),
         ])
@@ -67,7 +76,7 @@ impl ReadOptions {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct WriteOptions {
-    /// `csv`, `tsv`, `json`, `jsonl`, `parquet` or `arrow`, if the extension does not say it. A
+    /// `csv`, `tsv`, `json`, `jsonl`, `parquet`, `arrow` or `xlsx`, if the extension does not say it. A
     /// text format may end in `.gz` or `.zst`.
     pub format: Option<String>,
     /// For text: `none`, `gzip` or `zstd`, by default what the extension says. For Parquet and
@@ -77,12 +86,14 @@ pub struct WriteOptions {
     pub delimiter: Option<String>,
     /// CSV: the character around cells that need it, `"` by default.
     pub quote: Option<String>,
-    /// CSV: `false` leaves out the line of column names.
+    /// CSV and Excel: `false` leaves out the line of column names.
     pub header: Option<bool>,
-    /// CSV: write just these columns, in this order.
+    /// CSV and Excel: write just these columns, in this order.
     pub columns: Option<Vec<String>>,
     /// JSON: spread each record over lines indented by this many spaces.
     pub indent: Option<usize>,
+    /// Excel: the name of the sheet. The default is `Sheet1`.
+    pub sheet: Option<String>,
 }
 
 impl WriteOptions {
@@ -93,6 +104,7 @@ impl WriteOptions {
             ("quote", self.quote.is_some()),
             ("header", self.header.is_some()),
             ("columns", self.columns.is_some()),
+            ("sheet", self.sheet.is_some()),
             ("indent", self.indent.is_some()),
         ])
     }

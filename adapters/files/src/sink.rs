@@ -8,6 +8,7 @@ use crate::WriteOptions;
 use crate::codec::Codec;
 use crate::format::{Format, Writer};
 use crate::output::{Output, Target};
+use crate::remote::Variables;
 
 /// Writes a file, which changes only when the run succeeds, or stdout if the path is `-`.
 pub struct FileSink {
@@ -17,6 +18,8 @@ pub struct FileSink {
     writer: Box<dyn Writer>,
     encoder: Option<Encoder>,
     output: Option<Output>,
+    variables: Variables,
+    is_lines: bool,
 }
 
 impl FileSink {
@@ -35,7 +38,16 @@ impl FileSink {
             codec = asked;
         }
         let writer = (format.writer)(&options)?;
-        Ok(Self { path, base: PathBuf::new(), codec, writer, encoder: None, output: None })
+        Ok(Self {
+            path,
+            base: PathBuf::new(),
+            codec,
+            writer,
+            encoder: None,
+            output: None,
+            variables: None,
+            is_lines: format.names[0] == "jsonl",
+        })
     }
 
     /// Starts a relative path at `folder`.
@@ -43,6 +55,12 @@ impl FileSink {
     pub fn relative_to(mut self, folder: impl Into<PathBuf>) -> Self {
         self.base = folder.into();
         self
+    }
+
+    /// Takes the settings for an object store from these variables, not from the process's.
+    #[must_use]
+    pub fn with_variables(self, variables: Vec<(String, String)>) -> Self {
+        Self { variables: Some(variables), ..self }
     }
 }
 
@@ -56,7 +74,13 @@ impl Sink for FileSink {
     }
 
     fn open(&mut self, context: &Context) -> Result<()> {
-        let output = self.output.insert(Output::open(&self.base, &self.path, self.codec, context)?);
+        let output = self.output.insert(Output::open(
+            &self.base,
+            &self.path,
+            self.codec,
+            &self.variables,
+            context,
+        )?);
         self.encoder = self.writer.open(context, output)?;
         Ok(())
     }
@@ -67,6 +91,15 @@ impl Sink for FileSink {
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         self.writer.write(batch, opened(&mut self.output)?)
+    }
+
+    fn streams(&self) -> bool {
+        self.is_lines
+            && matches!(Target::resolve(&self.base, &self.path), Target::Stdout | Target::Stream(_))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(std::io::Write::flush(opened(&mut self.output)?)?)
     }
 
     fn prepare(&mut self) -> Result<()> {

@@ -14,6 +14,54 @@ pub struct SqlReadOptions {
     pub table: Option<String>,
     /// One statement that returns rows and changes nothing.
     pub query: Option<String>,
+    /// Reads the rows in the order of an integer column, by whose ranges a cluster splits them.
+    pub split_by: Option<KeyRange>,
+}
+
+/// An integer column, and about where its values lie. Rows outside that are read too.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeyRange {
+    /// The column.
+    column: String,
+    /// About its lowest value.
+    from: i64,
+    /// About its highest value.
+    to: i64,
+}
+
+impl KeyRange {
+    /// The bounds come from the file, so that all the shares agree on them while the table changes.
+    pub(crate) fn select(
+        &self,
+        all: &Selection,
+        (index, count): (usize, usize),
+        quote: char,
+    ) -> Selection {
+        let quoted = |name: &str| {
+            format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}")))
+        };
+        let rows = match all {
+            Selection::Table(table) => {
+                table.splitn(2, '.').map(quoted).collect::<Vec<_>>().join(".")
+            }
+            Selection::Query(query) => {
+                format!("({}\n) AS selected", query.trim_end().trim_end_matches(';'))
+            }
+        };
+        let (key, from, to) =
+            (quoted(&self.column), i128::from(self.from), i128::from(self.to.max(self.from)));
+        let edge = |index: usize| from + (to + 1 - from) * index as i128 / count as i128;
+        let lower =
+            if index == 0 { "1 = 1".to_owned() } else { format!("{key} >= {}", edge(index)) };
+        let upper = match index + 1 == count {
+            true => format!("OR {key} IS NULL"),
+            false => format!("AND {key} < {}", edge(index + 1)),
+        };
+        Selection::Query(format!(
+            "SELECT * FROM {rows} WHERE {lower} {upper} ORDER BY {key} IS NULL, {key}"
+        ))
+    }
 }
 
 /// The one of `table` and `query` that was given.

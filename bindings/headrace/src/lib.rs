@@ -58,7 +58,9 @@ pub mod hooks {
 #[doc(hidden)]
 pub mod embed {
     use super::{Path, Registry, Report, Result, RunOptions};
-    pub use crate::pipeline::{HookPhase, Host, Modules, Segment, Stepwise};
+    pub use crate::pipeline::{
+        Class, Cluster, HookPhase, Host, Modules, NEXT_IS_HOSTED, Segment, Shard, Stepwise,
+    };
     use crate::pipeline::{Pipeline, Purpose};
     pub use crate::table::Table;
 
@@ -78,5 +80,5 @@ pub mod embed {
 /// A wrong file gives one [`ErrorKind::Config`] error that shows every mistake with its line.
 /// Warnings are logged with `tracing`.
 pub fn run(path: impl AsRef<Path>, registry: &Registry, options: &RunOptions) -> Result<Report> {
-    pipeline::Pipeline::load(path.as_ref(), registry)?.run(options)
+    embed::run(path.as_ref(), registry, options, &Default::default())
 }

@@ -1,6 +1,8 @@
 //! The hooks, sources and sinks that a program adds to those that a pipeline file can name.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use headrace_engine::{BaseHook, Result, Sink, Source};
 use headrace_hooks::Globals;
@@ -12,9 +14,9 @@ use crate::env::Env;
 use crate::pipeline::{Catalog, Host};
 use crate::yaml::{Node, typed};
 
-/// Makes a component from its name and `options`. `None` after reporting that they do not fit.
+/// Makes a component from its `options`. `None` after reporting that they do not fit.
 pub(crate) type Factory<C> =
-    Box<dyn Fn(&str, &Node, &Scope, &Diagnostics) -> Option<Result<Box<C>>> + Send + Sync>;
+    Box<dyn Fn(&Node, &Scope, &Diagnostics) -> Option<Result<Box<C>>> + Send + Sync>;
 
 /// Your own components, by the names that YAML picks them with.
 ///
@@ -44,7 +46,6 @@ pub struct Registry {
     pub(crate) hooks: IndexMap<String, Factory<dyn BaseHook>>,
     pub(crate) sources: IndexMap<String, Factory<dyn Source>>,
     pub(crate) sinks: IndexMap<String, Factory<dyn Sink>>,
-    pub(crate) class_loader: Option<Factory<dyn BaseHook>>,
     pub(crate) catalog: Catalog,
     pub(crate) host: Option<Box<dyn Host>>,
 }
@@ -62,7 +63,7 @@ impl Registry {
         name: &str,
         make: impl Fn(O, &Scope) -> Result<H> + Send + Sync + 'static,
     ) -> Self {
-        let boxed = factory(move |_, options, scope| Ok(Box::new(make(options, scope)?) as _));
+        let boxed = factory(move |options, scope| Ok(Box::new(make(options, scope)?) as _));
         self.hooks.insert(name.to_owned(), boxed);
         self
     }
@@ -74,7 +75,7 @@ impl Registry {
         name: &str,
         make: impl Fn(O, &Scope) -> Result<S> + Send + Sync + 'static,
     ) -> Self {
-        let boxed = factory(move |_, options, scope| Ok(Box::new(make(options, scope)?) as _));
+        let boxed = factory(move |options, scope| Ok(Box::new(make(options, scope)?) as _));
         self.sources.insert(name.to_lowercase(), boxed);
         self
     }
@@ -86,7 +87,7 @@ impl Registry {
         name: &str,
         make: impl Fn(O, &Scope) -> Result<S> + Send + Sync + 'static,
     ) -> Self {
-        let boxed = factory(move |_, options, scope| Ok(Box::new(make(options, scope)?) as _));
+        let boxed = factory(move |options, scope| Ok(Box::new(make(options, scope)?) as _));
         self.sinks.insert(name.to_lowercase(), boxed);
         self
     }
@@ -96,26 +97,12 @@ impl Registry {
     pub fn host(self, host: impl Host + 'static) -> Self {
         Self { host: Some(Box::new(host)), ..self }
     }
-
-    /// Sets what makes the hooks listed with `class:`, from that text and their `options`.
-    #[must_use]
-    pub fn class_loader<O: DeserializeOwned, H: BaseHook + 'static>(
-        mut self,
-        load: impl Fn(&str, O, &Scope) -> Result<H> + Send + Sync + 'static,
-    ) -> Self {
-        self.class_loader = Some(factory(move |class, options, scope| {
-            Ok(Box::new(load(class, options, scope)?) as _)
-        }));
-        self
-    }
 }
 
 fn factory<O: DeserializeOwned, C: ?Sized>(
-    make: impl Fn(&str, O, &Scope) -> Result<Box<C>> + Send + Sync + 'static,
+    make: impl Fn(O, &Scope) -> Result<Box<C>> + Send + Sync + 'static,
 ) -> Factory<C> {
-    Box::new(move |name, options, scope, diagnostics| {
-        Some(make(name, typed(options, diagnostics)?, scope))
-    })
+    Box::new(move |options, scope, diagnostics| Some(make(typed(options, diagnostics)?, scope)))
 }
 
 /// The surroundings of the pipeline file that a component is made for. Cheap to clone.
@@ -125,6 +112,7 @@ pub struct Scope {
     pub(crate) directory: PathBuf,
     pub(crate) env: Env,
     globals: Globals,
+    pub(crate) needs_stdout: Arc<AtomicBool>,
 }
 
 impl Scope {
@@ -134,7 +122,13 @@ impl Scope {
             directory: directory.to_owned(),
             env,
             globals: Globals::new(move |name| own.get(name)),
+            needs_stdout: Arc::default(),
         }
+    }
+
+    /// Whether the run writes data to stdout, so that nothing else may.
+    pub fn needs_stdout(&self) -> bool {
+        self.needs_stdout.load(Relaxed)
     }
 
     #[doc(hidden)]

@@ -17,13 +17,27 @@ impl Table {
         Self { is_on_disk, ..Self::default() }
     }
 
+    /// An empty table to [`push`](Self::push) to outside a run.
+    pub fn detached(is_on_disk: bool) -> Result<Self> {
+        let mut table = Self::new(is_on_disk);
+        Sink::open(&mut table, &Context::detached()?).map(|()| table)
+    }
+
+    /// Appends a batch.
+    pub fn push(&self, batch: Batch) -> Result<()> {
+        let mut batches = self.batches.lock();
+        let batches = batches.as_mut().ok_or_else(|| Error::new("the table is not open"))?;
+        if self.is_on_disk { batches.push_to_disk(&batch) } else { batches.push(batch) }.map(drop)
+    }
+
     /// The batch at `index`, unless there are no more.
     pub fn batch(&self, index: usize) -> Result<Option<Batch>> {
         let batches = self.batches.lock();
         batches.as_ref().filter(|all| index < all.len()).map(|all| all.get(index)).transpose()
     }
 
-    pub(crate) fn batches(&self) -> impl Iterator<Item = Result<Batch>> {
+    /// Every batch, in order.
+    pub fn batches(&self) -> impl Iterator<Item = Result<Batch>> {
         (0..).map_while(|index| self.batch(index).transpose())
     }
 }
@@ -35,9 +49,7 @@ impl Sink for Table {
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
-        let mut batches = self.batches.lock();
-        let batches = batches.as_mut().ok_or_else(|| Error::new("the table is not open"))?;
-        if self.is_on_disk { batches.push_to_disk(&batch) } else { batches.push(batch) }.map(drop)
+        self.push(batch)
     }
 }
 

@@ -1,1 +1,47 @@
-//! The native half of the Python package.
+//! The native half of the Python package: it converts, releases the GIL and calls the engine.
+
+mod adapters;
+mod class_hook;
+mod entries;
+mod errors;
+mod from_python;
+mod host;
+mod logs;
+mod modules;
+mod pipe;
+mod provider;
+mod run;
+mod stepwise;
+mod store;
+mod to_python;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::adapters::{Reader, Writer, concatenate, describe_file, remove_folder};
+    #[pymodule_export]
+    use crate::class_hook::{rows_of_arrow, rows_to_arrow, run_batch};
+    #[pymodule_export]
+    use crate::errors::{ConfigError, PipelineError};
+    #[pymodule_export]
+    use crate::host::run_shard;
+    #[pymodule_export]
+    use crate::pipe::run_pipe;
+    #[pymodule_export]
+    use crate::run::{Control, Scope, cli, resident_bytes, run};
+    #[pymodule_export]
+    use crate::stepwise::{Stepwise, Table};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
+
+/// An attribute of one of the package's Python modules.
+fn helper<'py>(py: Python<'py>, module: &str, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    py.import(format!("headrace.{module}"))?.getattr(name)
+}

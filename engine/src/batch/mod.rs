@@ -1,5 +1,6 @@
 //! The unit of work: Arrow records, where each row came from, and the rows set aside on the way.
 
+mod bytes;
 mod origins;
 mod reject;
 mod rows;
@@ -18,7 +19,9 @@ pub use shapes::Shapes;
 use crate::{Error, Result, columns};
 
 /// Whether a column that one batch lacks can turn up in another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize,
+)]
 pub enum Header {
     /// Every batch has the same columns, so a name that is not among them is a mistake.
     Fixed,
@@ -51,6 +54,14 @@ impl Batch {
     pub fn new(records: RecordBatch) -> Self {
         let origins = Origins::unknown(records.num_rows());
         Self::assemble(records, origins, None, Header::Fixed)
+    }
+
+    /// No rows, under these column names.
+    pub fn with_no_rows(columns: &[String]) -> Self {
+        let field = |name| Field::new(name, arrow::datatypes::DataType::Null, true);
+        Self::new(RecordBatch::new_empty(
+            Schema::new(columns.iter().map(field).collect::<Vec<_>>()).into(),
+        ))
     }
 
     /// Rows and the place that each came from.

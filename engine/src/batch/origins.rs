@@ -1,5 +1,6 @@
 //! Where each row came from, so that an error can name the place after filters, sorts and joins.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
@@ -11,10 +12,10 @@ const POSITION_BITS: u32 = 40;
 const POSITION_MASK: u64 = (1 << POSITION_BITS) - 1;
 
 /// A file, table or page, and what its rows are counted in.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize, serde::Serialize)]
 pub struct Place {
     name: Arc<str>,
-    unit: &'static str,
+    unit: Cow<'static, str>,
 }
 
 impl Place {
@@ -25,7 +26,7 @@ impl Place {
 
     /// A place whose positions count `unit`s, such as `row`: `orders.parquet, row 14`.
     pub fn counted(name: impl Into<Arc<str>>, unit: &'static str) -> Self {
-        Self { name: name.into(), unit }
+        Self { name: name.into(), unit: unit.into() }
     }
 
     /// One position in it, counted from 1.
@@ -51,7 +52,7 @@ impl Location {
 impl Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { place: Place { name, unit }, position } = self;
-        match (&**name, *unit) {
+        match (&**name, &**unit) {
             ("", unit) => write!(f, "{unit} {position}"),
             (name, "") => write!(f, "{name}:{position}"),
             (name, unit) => write!(f, "{name}, {unit} {position}"),

@@ -35,7 +35,7 @@ impl Reject {
     }
 
     /// What becomes of the rejects of `node` when nothing reads them.
-    pub(crate) fn fail_on_first(node: &str, rejects: Vec<Self>) -> Result<()> {
+    pub fn fail_on_first(node: &str, rejects: Vec<Self>) -> Result<()> {
         let Some(first) = rejects.into_iter().next() else { return Ok(()) };
         let mut error = Error::new(first.reason);
         if let Some(column) = first.column {
@@ -46,7 +46,8 @@ impl Reject {
         )))
     }
 
-    pub(crate) fn table(node: &str, rejects: &[Self]) -> Result<Batch> {
+    /// The rows that `<node>.rejects` gives for them.
+    pub fn table(node: &str, rejects: &[Self]) -> Result<Batch> {
         let column = |cell: fn(&Self) -> Option<&str>| -> ArrayRef {
             Arc::new(rejects.iter().map(cell).collect::<StringArray>())
         };

@@ -1,14 +1,14 @@
 //! Where a source or a stage hands its rows to the engine.
 
 use std::mem::take;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::edge::EdgeWriter;
 use super::halt::Turn;
 use super::plan::Role;
 use super::shared::Shared;
 use super::task::Flight;
-use crate::budget::Window;
+use crate::budget::{Permit, Window};
 use crate::{Batch, Context, Error, Result};
 
 /// Takes batches in order, and waits whenever those in flight have used up the memory budget.
@@ -21,6 +21,17 @@ pub struct Feed {
     rows_sent: u64,
     /// Which of its inputs a union is passing on.
     pub(crate) input: usize,
+    latest: Weak<Permit>,
+}
+
+/// Follows one batch down the graph.
+pub struct Ticket(Weak<Permit>);
+
+impl Ticket {
+    /// True once every sink and stage has taken the batch, or the run has failed.
+    pub fn is_settled(&self) -> bool {
+        self.0.strong_count() == 0
+    }
 }
 
 impl Feed {
@@ -38,6 +49,7 @@ impl Feed {
             turn: Turn { segment, sequence: 0 },
             rows_sent: 0,
             input: 0,
+            latest: Weak::new(),
         }
     }
 
@@ -60,6 +72,11 @@ impl Feed {
             self.launch(part.memory_size(), || Ok(part))?;
         }
         Ok(())
+    }
+
+    /// Sends one batch, whatever its size, and returns a way to learn when it has been written.
+    pub fn send_tracked(&mut self, batch: Batch) -> Result<Ticket> {
+        self.send_chunk(batch.memory_size(), || Ok(batch)).map(|()| Ticket(self.latest.clone()))
     }
 
     /// Sends about `bytes` of undecoded input. A compute thread calls `decode`, which must not
@@ -96,6 +113,7 @@ impl Feed {
             slots: self.outputs.iter().map(EdgeWriter::reserve).collect(),
             _busy: self.shared.working.enter(),
         };
+        self.latest = Arc::downgrade(&flight.permit);
         self.turn.sequence += 1;
         self.shared.launch(flight, decode);
         Ok(())

@@ -27,7 +27,7 @@ impl Turn {
 }
 
 pub(crate) struct Halt {
-    control: Control,
+    pub(crate) control: Control,
     budget: Arc<Budget>,
     stopping: AtomicBool,
     failure: Mutex<Option<(Error, Option<Turn>)>>,

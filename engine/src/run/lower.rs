@@ -49,6 +49,7 @@ impl Lowered {
     /// `graph` has no problems.
     pub(crate) fn of(graph: Graph) -> Self {
         let mut lowered = Self::default();
+        let is_endless = graph.has_endless_source();
         let written = inputs_that_reach_a_sink(&graph);
         for node in &graph.nodes {
             let outputs = Outputs {
@@ -77,6 +78,7 @@ impl Lowered {
             lowered.add_node(node, links);
         }
         for sink in 0..lowered.sinks.len() {
+            lowered.sinks[sink].flushes = is_endless && lowered.sinks[sink].sink.streams();
             lowered.route_late_rejects(sink, &links[lowered.sinks[sink].node]);
         }
         (0..links.len()).for_each(|node| lowered.join_rejects(node));

@@ -18,7 +18,7 @@ use std::time::Instant;
 
 use crossbeam::channel::{Receiver, unbounded};
 pub use edge::Input;
-pub use feed::Feed;
+pub use feed::{Feed, Ticket};
 pub(crate) use halt::{Halt, guarded};
 use hooks::Lane;
 use lower::{Lowered, Producer};
@@ -91,6 +91,7 @@ impl Run {
             .and_then(|()| self.open(&mut producers, &mut sinks))
             .and_then(|()| self.stream(producers, sinks));
         let sinks = self.tear_down(set_up, &mut store, streamed)?;
+        context.halt.control.ask();
         context.check_running()?;
         self.publish(sinks)
     }
@@ -156,6 +157,10 @@ impl Run {
             tally.finish();
             published.push(tally.name.as_str());
         }
-        Ok(())
+        let mut epilogues =
+            std::mem::take(&mut *self.shared.context.after_commit.lock()).into_iter();
+        epilogues
+            .try_for_each(|work| work())
+            .map_err(|error| error.context("the sinks have published"))
     }
 }

@@ -97,6 +97,7 @@ pub struct Control(Arc<Controlled>);
 struct Controlled {
     cancelled: AtomicBool,
     run: Mutex<Option<Watched>>,
+    should_stop: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
 struct Watched {
@@ -106,6 +107,21 @@ struct Watched {
 }
 
 impl Control {
+    /// One that cancels the run when `should_stop` says so. That is asked many times a second on
+    /// the thread that called `run`, which is where an interpreter can look for Ctrl-C.
+    pub fn asking(should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Controlled {
+            should_stop: Some(Box::new(should_stop)),
+            ..Controlled::default()
+        }))
+    }
+
+    pub(crate) fn ask(&self) {
+        if self.0.should_stop.as_ref().is_some_and(|should_stop| should_stop()) {
+            self.cancel();
+        }
+    }
+
     /// Stops the run within a batch. Hooks are torn down and nothing is published.
     pub fn cancel(&self) {
         self.0.cancelled.store(true, SeqCst);

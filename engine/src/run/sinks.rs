@@ -1,8 +1,11 @@
 //! Drives one sink from its first batch to `prepare`, and passes on the rows that it rejects.
 
+use std::sync::Arc;
+
 use crossbeam::channel::{Receiver, Sender, bounded};
 
 use super::edge::EdgeReader;
+use crate::budget::Permit;
 use crate::report::Tally;
 use crate::{Error, Feed, Reject, Result, Sink, Source};
 
@@ -14,11 +17,24 @@ pub(crate) struct SinkSlot {
     pub(crate) routes: Vec<RejectRoute>,
     inputs: usize,
     inputs_started: usize,
+    /// Set when a source never ends.
+    pub(crate) flushes: bool,
+    /// Of the batch being written. After a failure it outlives the report of that.
+    pub(crate) permit: Option<Arc<Permit>>,
 }
 
 impl SinkSlot {
     pub(crate) fn new(sink: Box<dyn Sink>, node: usize, edge: usize, inputs: usize) -> Self {
-        Self { sink, node, edge, routes: Vec::new(), inputs, inputs_started: 0 }
+        Self {
+            sink,
+            node,
+            edge,
+            routes: Vec::new(),
+            inputs,
+            inputs_started: 0,
+            flushes: false,
+            permit: None,
+        }
     }
 
     pub(crate) fn fill(&mut self, reader: &mut EdgeReader, tally: &Tally) -> Result<()> {
@@ -27,9 +43,13 @@ impl SinkSlot {
             self.start_inputs_before((delivery.input + 1).min(self.inputs), tally)?;
             let rows = delivery.batch.num_rows();
             tally.bytes_out.add(delivery.batch.memory_size());
+            self.permit = Some(delivery.permit);
             self.sink.write(delivery.batch)?;
+            if self.flushes && rows > 0 {
+                self.sink.flush()?;
+            }
             tally.rows_out.add(rows);
-            drop(delivery.permit);
+            self.permit = None;
             self.route_rejects(tally)?;
         }
         self.start_inputs_before(self.inputs, tally)?;

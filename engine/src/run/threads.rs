@@ -128,6 +128,7 @@ impl Threads {
             if let Err(error) = outcome {
                 shared.context.halt.fail(error, None);
             }
+            slot.permit = None;
             slot.routes.clear();
             drop(busy);
             slot
@@ -149,7 +150,9 @@ impl Threads {
             if (self.reading.is_idle() || gave_up) && shared.working.is_idle() {
                 break;
             }
-            if let Ok(Event::InOrder { hook, task }) = events.recv_timeout(CANCEL_POLL) {
+            let event =
+                events.recv_timeout(CANCEL_POLL).inspect_err(|_| shared.context.halt.control.ask());
+            if let Ok(Event::InOrder { hook, task }) = event {
                 let line = &mut lines[hook];
                 line.early.insert(task.turn().sequence, task);
                 while let Some(task) = line.early.remove(&line.next) {

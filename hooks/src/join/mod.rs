@@ -163,6 +163,10 @@ impl Stage for Join {
         vec![self.source.clone()]
     }
 
+    fn needs_all_rows(&self) -> bool {
+        false
+    }
+
     fn rehearse(&mut self, left: Batch, mut sides: Vec<Batch>) -> Result<Option<Batch>> {
         let Some(mut right) = sides.pop() else { return Ok(None) };
         self.left.resolve(&left)?;

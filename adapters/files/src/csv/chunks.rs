@@ -46,11 +46,24 @@ pub(super) struct Chunks<F> {
     start: usize,
     line: u64,
     has_ended: bool,
+    /// The bytes before the rest.
+    passed: u64,
+    /// Rows that start elsewhere are passed over.
+    pub(super) share: Range<u64>,
 }
 
 impl<F: FnMut(&mut Vec<u8>, usize) -> Result<usize>> Chunks<F> {
     pub(super) fn new(place: Place, fill: F) -> Self {
-        Self { fill, place, bytes: Vec::new(), start: 0, line: 1, has_ended: false }
+        Self {
+            fill,
+            place,
+            bytes: Vec::new(),
+            start: 0,
+            line: 1,
+            has_ended: false,
+            passed: 0,
+            share: crate::input::WHOLE,
+        }
     }
 
     /// What has been read and not yet passed.
@@ -70,6 +83,7 @@ impl<F: FnMut(&mut Vec<u8>, usize) -> Result<usize>> Chunks<F> {
 
     pub(super) fn advance(&mut self, bytes: usize, lines: u64) {
         self.start += bytes;
+        self.passed += bytes as u64;
         self.line += lines;
     }
 
@@ -131,9 +145,19 @@ impl<F: FnMut(&mut Vec<u8>, usize) -> Result<usize>> Chunks<F> {
 
     /// The next chunk, of at most `most_rows` rows. The rows before a fault come before its error.
     pub(super) fn next(&mut self, dialect: &Dialect, most_rows: usize) -> Result<Option<Chunk>> {
+        while self.passed < self.share.start && !self.share.is_empty() {
+            match split::first_record(self.rest(), dialect, self.has_ended) {
+                Ok(record) => self.advance(record.full_len, record.lines),
+                Err(Stop::Incomplete) if self.has_ended => break,
+                Err(stop) => self.complete(stop, 0, 0)?,
+            }
+        }
+        let room =
+            if self.share.is_empty() { 0 } else { self.share.end.saturating_sub(self.passed) };
+        let room = room.min(CHUNK_BYTES as u64) as usize;
         let mut rows = Vec::with_capacity(most_rows.min(1 << 13));
         let (mut len, mut lines, mut empty_rows) = (0, 0, 0);
-        while rows.len() < most_rows && len < CHUNK_BYTES {
+        while rows.len() < most_rows && len < room {
             match split::first_record(&self.rest()[len..], dialect, self.has_ended) {
                 Ok(record) => {
                     match record.kind {
@@ -159,6 +183,7 @@ impl<F: FnMut(&mut Vec<u8>, usize) -> Result<usize>> Chunks<F> {
         }
         let first_line = self.line;
         self.line += lines;
+        self.passed += len as u64;
         Ok((len > 0).then(|| Chunk { text: self.take(len), first_line, rows, empty_rows }))
     }
 

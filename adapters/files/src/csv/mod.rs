@@ -45,3 +45,30 @@ pub(crate) const TSV: Format = Format {
     writer: |options| write::writer(options, '\t'),
     ..CSV
 };
+
+/// The index of the header among a sheet's first `rows`, each with its number, by the rules for CSV.
+#[cfg(feature = "excel")]
+pub(crate) fn header_among(rows: &[(u64, Vec<String>)]) -> usize {
+    let (mut text, mut last) = (String::new(), rows.first().map_or(0, |row| row.0));
+    let width = rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
+    for (number, cells) in rows {
+        text.extend((*number > last + 1).then_some('\n'));
+        let cells = (0..width).map(|at| {
+            format!("\"{}\"", cells.get(at).map_or(String::new(), |cell| cell.replace('"', "\"\"")))
+        });
+        text += &(cells.collect::<Vec<_>>().join(",") + "\n");
+        last = *number;
+    }
+    let dialect = dialect::Dialect::new(',', None, None, None);
+    dialect.map_or(0, |dialect| {
+        titles::find_header(&sample::Sample::of(text.as_bytes(), &dialect, true).rows)
+    })
+}
+
+/// Names empty header cells and numbers repeated ones, with a warning.
+#[cfg(feature = "excel")]
+pub(crate) fn name_columns(header: &mut [String]) {
+    for (name, renamed) in names::make_unique(header) {
+        tracing::warn!("the header repeats `{name}`, so the later column is `{renamed}`");
+    }
+}

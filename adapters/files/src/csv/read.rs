@@ -47,6 +47,7 @@ impl CsvReader {
             tracing::warn!("{} is empty: it has no header and no rows", file.name());
             return Ok(());
         };
+        chunks.share = file.share.clone();
         self.spellings.align(&mut names);
         let (schema, pads_short_rows) = (text_schema(names), self.pads_short_rows);
         let decoder = Decoder { dialect, schema, place, pads_short_rows, hint };

@@ -6,6 +6,7 @@ mod text;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use pipe::Pipe;
 pub(crate) use text::{TextCheck, TextInput, count_line_ends, parse_encoding};
 
 use crate::codec::Codec;
+use crate::remote::Object;
 
 /// One file, named pipe or stdin.
 #[derive(Clone)]
@@ -22,15 +24,42 @@ pub(crate) struct InputFile {
     name: Arc<str>,
     /// `None` for stdin.
     path: Option<PathBuf>,
+    /// Present in place of `path` for a file in an object store.
+    pub(crate) object: Option<Object>,
     codec: Codec,
     /// `None` for a pipe.
     size: Option<u64>,
     /// The size of the source's earlier files, and of all its files if that is known.
     bytes_before: u64,
     source_bytes: Option<u64>,
+    /// Only the records that start in these bytes of its text are read.
+    pub(crate) share: Range<u64>,
 }
 
+pub(crate) const WHOLE: Range<u64> = 0..u64::MAX;
+
 impl InputFile {
+    /// Keeps its part of share `index` of `count`, which are cut from all the source's bytes.
+    /// Unless it is `divisible`, it goes whole to the share that it starts in.
+    pub(crate) fn keep_share(&mut self, index: usize, count: usize, divisible: bool) {
+        let total = u128::from(self.source_bytes.unwrap_or(0)) + 1;
+        let edge = |index: usize| (total * index as u128).div_ceil(count as u128) as u64;
+        let [start, end] = [index, index + 1].map(|at| edge(at).saturating_sub(self.bytes_before));
+        // Decoded text can be longer than the file, so its last share is open-ended.
+        let open = |at: u64| if at > 0 && at >= self.size.unwrap_or(0) { u64::MAX } else { at };
+        self.share = match divisible && self.codec == Codec::None {
+            true => open(start)..open(end),
+            false if start == 0 && end > 0 => WHOLE,
+            false => 0..0,
+        };
+    }
+
+    /// Whether the share has the thing that starts `part` out of `whole` into the file.
+    pub(crate) fn shares(&self, part: u64, whole: u64) -> bool {
+        let at = u128::from(self.size.unwrap_or(0)) * u128::from(part) / u128::from(whole.max(1));
+        self.share.contains(&(at as u64))
+    }
+
     /// The name for messages and row locations.
     pub(crate) fn name(&self) -> Arc<str> {
         self.name.clone()
@@ -48,7 +77,7 @@ impl InputFile {
         }
         let copy = || {
             let mut file = tempfile::tempfile()?;
-            io::copy(&mut Pipe::open(self.path.clone(), context)?, &mut file)?;
+            io::copy(&mut self.open_unseekable(context)?, &mut file)?;
             file.rewind()?;
             Ok(file)
         };
@@ -57,11 +86,26 @@ impl InputFile {
 
     /// Opens it for reading from start to end. For a regular file there is also a handle whose
     /// position tells how far reading has come.
-    fn open_stream(&self, context: &Context) -> Result<(Box<dyn Read + Send>, Option<File>)> {
+    pub(crate) fn open_stream(
+        &self,
+        context: &Context,
+    ) -> Result<(Box<dyn Read + Send>, Option<File>)> {
         Ok(match self.open_regular()? {
             Some(file) => (Box::new(file.try_clone()?), Some(file)),
-            None => (Box::new(Pipe::open(self.path.clone(), context)?), None),
+            None => (self.open_unseekable(context)?, None),
         })
+    }
+
+    fn open_unseekable(&self, context: &Context) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match &self.object {
+            Some(object) => object.stream(self.size(), context),
+            None => Box::new(Pipe::open(self.path.clone(), context)?),
+        })
+    }
+
+    /// Zero for a pipe.
+    pub(crate) fn size(&self) -> u64 {
+        self.size.unwrap_or(0)
     }
 
     fn open_regular(&self) -> Result<Option<File>> {

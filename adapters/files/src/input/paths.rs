@@ -6,33 +6,40 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use headrace_engine::{Error, Result, suggest};
 
-use super::InputFile;
+use super::{InputFile, WHOLE};
 use crate::STANDARD_STREAM;
 use crate::codec::Codec;
 use crate::output::is_staging_file;
+use crate::remote::{Object, Variables, url_in};
 
 /// The files that `written` names from `base`, in name order. `codec` applies to those whose own
 /// name shows none.
-pub(crate) fn find(base: &Path, written: &Path, codec: Codec) -> Result<Vec<InputFile>> {
+pub(crate) fn find(
+    base: &Path,
+    written: &Path,
+    codec: Codec,
+    variables: &Variables,
+) -> Result<Vec<InputFile>> {
     if written == Path::new(STANDARD_STREAM) {
-        let name = "stdin".into();
-        let (bytes_before, source_bytes) = (0, None);
-        return Ok(vec![InputFile {
-            name,
-            path: None,
-            codec,
-            size: None,
-            bytes_before,
-            source_bytes,
-        }]);
+        return Ok(vec![listed("stdin", None, codec)]);
     }
     let pattern = written.to_str().filter(|text| text.contains(['*', '?', '[']));
-    let names = match pattern {
-        Some(pattern) if !base.join(written).exists() => matches(base, pattern)?,
-        _ => vec![written.to_owned()],
+    let mut files: Vec<_> = match (url_in(written), pattern) {
+        (Some(url), _) => {
+            let objects = Object::named(url, variables)?.matches()?.into_iter();
+            objects
+                .map(|(name, size, object)| InputFile {
+                    object: Some(object),
+                    ..listed(&name, Some(size), codec)
+                })
+                .collect()
+        }
+        (_, Some(pattern)) if !base.join(written).exists() => matches(base, pattern)?
+            .iter()
+            .map(|name| describe(base, name, codec))
+            .collect::<Result<_>>()?,
+        _ => vec![describe(base, written, codec)?],
     };
-    let mut files: Vec<_> =
-        names.iter().map(|name| describe(base, name, codec)).collect::<Result<_>>()?;
     let source_bytes = files.iter().map(|file| file.size).sum();
     let mut bytes_before = 0;
     for file in &mut files {
@@ -85,13 +92,27 @@ fn describe(base: &Path, written: &Path, codec: Codec) -> Result<InputFile> {
             .with_help(format_args!("to read its files, use {}", written.join("*").display()))
             .about("path"));
     }
-    let codec = match Codec::split_extension(&name).1 {
+    Ok(InputFile {
+        path: Some(path),
+        ..listed(&name, metadata.is_file().then_some(metadata.len()), codec)
+    })
+}
+
+fn listed(name: &str, size: Option<u64>, codec: Codec) -> InputFile {
+    let codec = match Codec::split_extension(name).1 {
         Codec::None => codec,
         own => own,
     };
-    let size = metadata.is_file().then_some(metadata.len());
-    let name = name.into();
-    Ok(InputFile { name, path: Some(path), codec, size, bytes_before: 0, source_bytes: None })
+    InputFile {
+        name: name.into(),
+        path: None,
+        object: None,
+        codec,
+        size,
+        bytes_before: 0,
+        source_bytes: None,
+        share: WHOLE,
+    }
 }
 
 /// Names a file with nearly that name, or else says where the file was looked for.

@@ -33,13 +33,22 @@ impl JsonReader {
     fn read_file(&self, file: &InputFile, feed: &mut Feed) -> Result<()> {
         let input = TextInput::open(file, self.encoding, feed.context())?;
         let check = input.checker();
-        let mut chunks = Chunks { feed, check, chunk: Chunk::default(), has_sent: false };
+        let mut chunks = Chunks {
+            feed,
+            check,
+            chunk: Chunk::default(),
+            has_sent: false,
+            share: file.share.clone(),
+            is_past: false,
+        };
         let mut cutter = Cutter { window: Window::new(input), records: &mut chunks };
         let outcome = match &self.records_path {
             Some(path) => cutter.cut_at(path),
             None => cutter.cut_file(),
         };
+        let outcome = if chunks.is_past { Ok(()) } else { outcome };
         if self.records_path.is_none()
+            && file.share == crate::input::WHOLE
             && !chunks.has_sent
             && let Some(path) = chunks.chunk.only_record().and_then(|text| list_path(text, 3))
         {
@@ -66,6 +75,9 @@ struct Chunks<'a> {
     check: TextCheck,
     chunk: Chunk,
     has_sent: bool,
+    share: std::ops::Range<u64>,
+    /// Set as the cutter is stopped at the end of the share.
+    is_past: bool,
 }
 
 impl Chunks<'_> {
@@ -81,6 +93,10 @@ impl Chunks<'_> {
 
 impl Records for Chunks<'_> {
     fn take(&mut self, window: &Window, length: usize) -> Result<()> {
+        self.is_past = window.passed() >= self.share.end || self.share.is_empty();
+        if !self.share.contains(&window.passed()) {
+            return if self.is_past { Err(Error::interrupted()) } else { Ok(()) };
+        }
         if self.chunk.num_records() >= self.feed.context().batch_rows()
             || self.chunk.num_bytes() >= CHUNK_BYTES
         {

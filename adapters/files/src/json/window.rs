@@ -13,6 +13,8 @@ pub(super) struct Window {
     place: Place,
     bytes: Vec<u8>,
     start: usize,
+    /// The bytes before `bytes`.
+    dropped: u64,
     line: u64,
     /// A line feed that comes next is the rest of a line end that has been counted.
     after_cr: bool,
@@ -21,12 +23,17 @@ pub(super) struct Window {
 impl Window {
     pub(super) fn new(input: TextInput) -> Self {
         let place = input.checker().place().clone();
-        Self { input, place, bytes: Vec::new(), start: 0, line: 1, after_cr: false }
+        Self { input, place, bytes: Vec::new(), start: 0, dropped: 0, line: 1, after_cr: false }
     }
 
     /// What has been read and not yet passed.
     pub(super) fn rest(&self) -> &[u8] {
         &self.bytes[self.start..]
+    }
+
+    /// The bytes before the rest.
+    pub(super) fn passed(&self) -> u64 {
+        self.dropped + self.start as u64
     }
 
     pub(super) fn line(&self) -> u64 {
@@ -63,6 +70,7 @@ impl Window {
     /// from its start each time stays linear.
     pub(super) fn extend(&mut self) -> Result<bool> {
         const MAX_BYTES: usize = MAX_RECORD_MB << 20;
+        self.dropped += self.start as u64;
         self.bytes.drain(..std::mem::take(&mut self.start));
         let held = self.bytes.len();
         if held > MAX_BYTES {

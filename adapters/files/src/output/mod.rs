@@ -13,6 +13,7 @@ pub(crate) use staged::is_staging_file;
 pub(crate) use target::Target;
 
 use crate::codec::Codec;
+use crate::remote::{Object, Upload, Variables};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -34,6 +35,12 @@ enum Destination {
         stream: Box<dyn Write + Send>,
         held: Option<File>,
     },
+    /// The bytes wait in a temporary file, are uploaded at the end, and show on commit.
+    Object {
+        object: Object,
+        held: File,
+        upload: Option<Upload>,
+    },
 }
 
 impl Output {
@@ -42,6 +49,7 @@ impl Output {
         base: &Path,
         written: &Path,
         codec: Codec,
+        variables: &Variables,
         context: &Context,
     ) -> Result<Self> {
         let target = Target::resolve(base, written);
@@ -55,6 +63,10 @@ impl Output {
             Target::Stdout => Ok(stream(Box::new(io::stdout()))),
             Target::Stream(path) => {
                 File::options().append(true).open(path).map(|file| stream(Box::new(file)))
+            }
+            Target::Object(url) => {
+                let object = Object::named(&url, variables)?;
+                tempfile::tempfile().map(|held| Destination::Object { object, held, upload: None })
             }
             Target::File(path) => StagedFile::create(&path).map(Destination::Staged),
         };
@@ -102,7 +114,15 @@ impl Output {
             self.write_text(b"")?;
         }
         self.flush()?;
-        match self.destination.get_ref() {
+        match self.destination.get_mut() {
+            Destination::Object { object, held, upload } => {
+                *upload = Some(
+                    object
+                        .upload(held, &self.context)
+                        .map_err(|error| unwritable(&self.name, error))?,
+                );
+                Ok(())
+            }
             Destination::Staged(file) => file.sync().map_err(|error| unwritable(&self.name, error)),
             Destination::Stream { .. } => Ok(()),
         }
@@ -132,7 +152,7 @@ impl Destination {
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Staged(file) => file,
-            Self::Stream { held: Some(file), .. } => file,
+            Self::Stream { held: Some(file), .. } | Self::Object { held: file, .. } => file,
             Self::Stream { stream, .. } => stream,
         }
     }
@@ -140,7 +160,9 @@ impl Destination {
     fn restart(&mut self) -> io::Result<File> {
         let mut written = match self {
             Self::Staged(file) => file.restart()?,
-            Self::Stream { held: Some(file), .. } => std::mem::replace(file, tempfile::tempfile()?),
+            Self::Stream { held: Some(file), .. } | Self::Object { held: file, .. } => {
+                std::mem::replace(file, tempfile::tempfile()?)
+            }
             Self::Stream { .. } => return Err(io::Error::other("a stream cannot be rewritten")),
         };
         written.rewind()?;
@@ -150,6 +172,7 @@ impl Destination {
     fn publish(self) -> io::Result<()> {
         match self {
             Self::Staged(file) => file.publish(),
+            Self::Object { upload, .. } => upload.map_or(Ok(()), Upload::complete),
             Self::Stream { mut stream, held: Some(mut file) } => {
                 file.rewind()?;
                 io::copy(&mut file, &mut stream)?;

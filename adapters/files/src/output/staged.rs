@@ -52,6 +52,11 @@ impl StagedFile {
         Ok(std::mem::replace(self, fresh).file.into_file())
     }
 
+    /// Appends the file at `path`, which the system can do without reading it.
+    pub fn append_file(&mut self, path: &Path) -> io::Result<()> {
+        io::copy(&mut File::open(path)?, &mut self.file.as_file()).map(drop)
+    }
+
     /// Waits until the contents are on disk.
     pub fn sync(&self) -> io::Result<()> {
         self.file.as_file().sync_all()

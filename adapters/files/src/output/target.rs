@@ -14,6 +14,8 @@ pub(crate) enum Target {
     Stream(PathBuf),
     /// A file that is replaced, by its absolute path with no links in it.
     File(PathBuf),
+    /// An object in a store, by its URL.
+    Object(String),
 }
 
 impl Target {
@@ -21,6 +23,9 @@ impl Target {
     pub(crate) fn resolve(base: &Path, written: &Path) -> Self {
         if [STANDARD_STREAM, "/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&written) {
             return Self::Stdout;
+        }
+        if let Some(url) = crate::remote::url_in(written) {
+            return Self::Object(url.to_owned());
         }
         let path = base.join(written);
         // These may lead to a regular file, but one that the shell has opened for us.
@@ -36,6 +41,7 @@ impl Target {
     /// Equal for two sinks that would spoil each other's output.
     pub(crate) fn identity(&self) -> Option<String> {
         match self {
+            Self::Object(url) => Some(url.clone()),
             Self::Stdout => Some("stdout".to_owned()),
             Self::Stream(path) if path == Path::new("/dev/null") => None,
             Self::Stream(path) | Self::File(path) => Some(path.display().to_string()),

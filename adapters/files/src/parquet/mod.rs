@@ -3,6 +3,8 @@
 mod read;
 mod write;
 
+pub(crate) use read::row_groups;
+
 use crate::format::Format;
 
 pub(crate) const PARQUET: Format = Format {

@@ -131,10 +131,10 @@ pub(super) fn execute(
     screen: &Screen,
 ) -> Result<(), Failure> {
     let words = respell(words);
-    let command = words.iter().enumerate().find(|(at, word)| {
-        !word.starts_with('-')
-            && !(*at > 0 && words[at - 1].starts_with("--") && !words[at - 1].contains('='))
-    });
+    let takes_value = |word: &String| word.starts_with("--") && !word.contains('=');
+    let is_value = |at: usize| at > 0 && takes_value(&words[at - 1]);
+    let command =
+        words.iter().enumerate().find(|(at, word)| !word.starts_with('-') && !is_value(*at));
     if let Some((name, found)) =
         command.and_then(|(_, name)| Some((name, equivalent(&name.replace('-', "_"))?)))
     {
@@ -201,7 +201,7 @@ impl Line {
                 )?);
             }
             "lcm_create_user" | "lcm_modify_user" | "lcm_write_back_email" | "lcm_get_metadata" => {
-                let pipeline = load(Purpose::Run)?;
+                let pipeline = load(Purpose::Answer)?;
                 if !pipeline.is_hosted() {
                     return Err(Error::config(format_args!(
                         "`{command}` needs hooks in `logic_modules`"
@@ -213,7 +213,7 @@ impl Line {
             "validate" | "check_env" => drop(load(Purpose::Check)?),
             "validate_config" => load(Purpose::Check)?.command(command)?,
             "preflight" => {
-                let pipeline = load(Purpose::Run)?;
+                let pipeline = load(Purpose::Answer)?;
                 if self.test_connectivity {
                     pipeline.test_connectivity()?;
                 }

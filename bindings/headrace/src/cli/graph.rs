@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use headrace_engine::{NodeKind, NodeOutline};
+use headrace_engine::{NodeKind, NodeOutline, Placement};
 
 use super::{Failure, print, summary, table};
 use crate::Registry;
@@ -18,6 +18,9 @@ pub(super) struct Arguments {
     /// Short for `--format mermaid`
     #[arg(long, conflicts_with = "format")]
     mermaid: bool,
+    /// Show which steps a cluster's tasks would run, and which its driver
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "", conflicts_with_all = ["format", "mermaid"])]
+    cluster: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -28,16 +31,18 @@ enum Format {
 
 impl Arguments {
     pub(super) fn execute(self, registry: &Registry) -> Result<(), Failure> {
-        let pipeline =
+        let mut pipeline =
             Pipeline::load_for(Purpose::Check, &self.file, registry, &Default::default())?;
         let is_mermaid = self.mermaid || self.format == Some(Format::Mermaid);
-        let lines = if is_mermaid { mermaid(&pipeline) } else { text(&pipeline) };
+        let placement = self.cluster.map(|_| pipeline.placement());
+        let lines =
+            if is_mermaid { mermaid(&pipeline) } else { text(&pipeline, placement.as_ref()) };
         Ok(print(&lines.join("\n"))?)
     }
 }
 
 /// A line for each node, which follows its rows from left to right.
-fn text(pipeline: &Pipeline) -> Vec<String> {
+fn text(pipeline: &Pipeline, placement: Option<&Placement>) -> Vec<String> {
     let row = |node: &NodeOutline| {
         let inputs = Some(node.inputs.join(" + ")).filter(|inputs| !inputs.is_empty());
         let steps = node.steps.iter().map(|(step, sides)| match sides[..] {
@@ -45,7 +50,16 @@ fn text(pipeline: &Pipeline) -> Vec<String> {
             _ => format!("{step}({})", sides.join(", ")),
         });
         let place = pipeline.place(node).map(str::to_owned);
-        let flow: Vec<_> = inputs.into_iter().chain(place).chain(steps).collect();
+        let mut flow: Vec<_> = inputs.into_iter().chain(place).chain(steps).collect();
+        let sharded = placement
+            .map(|all| all.sharded_steps(&node.name).filter(|_| node.kind != NodeKind::Sink));
+        if let Some((sharded, first)) = sharded.zip(flow.first_mut()) {
+            first.insert_str(0, if sharded.is_some() { "[tasks] " } else { "[driver] " });
+        }
+        if let Some(steps) = sharded.flatten().filter(|steps| *steps < node.steps.len()) {
+            let at = flow.len() - node.steps.len() + steps;
+            flow[at].insert_str(0, "[driver] ");
+        }
         [summary::role(node.kind).to_owned(), node.name.clone(), flow.join(" -> ")]
     };
     table::of_rows(&pipeline.outline().iter().map(row).collect::<Vec<_>>(), 3)

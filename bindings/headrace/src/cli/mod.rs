@@ -47,6 +47,7 @@ enum Failure {
 impl Failure {
     fn status(&self) -> Status {
         match self {
+            Self::Mistakes(mistakes) if mistakes.has_failure() => Status::Failed,
             Self::Mistakes(_) => Status::BadConfig,
             Self::Error(error) => match error.kind() {
                 ErrorKind::Config => Status::BadConfig,

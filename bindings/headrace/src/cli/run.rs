@@ -10,7 +10,7 @@ use super::push::PushFlags;
 use super::report::{self, ReportFile};
 use super::{Failure, Screen, profile, signals, summary};
 use crate::Registry;
-use crate::pipeline::{Pipeline, Purpose, Tuning};
+use crate::pipeline::{ClusterFlags, Pipeline, Purpose, Tuning};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -26,6 +26,8 @@ pub(super) struct Arguments {
     profile: bool,
     #[command(flatten)]
     push: PushFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 impl Arguments {
@@ -36,6 +38,7 @@ impl Arguments {
             report: None,
             profile: false,
             push,
+            cluster: ClusterFlags::default(),
         }
     }
 
@@ -44,7 +47,8 @@ impl Arguments {
         let report_file = report_file.transpose()?;
         let control = Control::default();
         let outcome = self.run(registry, screen, &control);
-        let report = control.report();
+        let report = outcome.as_ref().map_or_else(|_| control.report(), Report::clone);
+        let outcome = outcome.map(drop);
         if self.profile && !report.nodes.is_empty() {
             show_profile(&report, screen);
         }
@@ -57,21 +61,33 @@ impl Arguments {
         }
     }
 
-    fn run(&self, registry: &Registry, screen: &Screen, control: &Control) -> Result<(), Failure> {
+    fn run(
+        &self,
+        registry: &Registry,
+        screen: &Screen,
+        control: &Control,
+    ) -> Result<Report, Failure> {
         let pipeline =
             Pipeline::load_for(Purpose::Run, &self.file, registry, &self.push.clone().into())?;
         pipeline.log_level.into_iter().for_each(|level| screen.prefer_level(level));
         let options = RunOptions::from(self.tuning).with_control(control.clone());
         let outcome = signals::cancelling(control, || {
             tracing::debug!("running {}", self.file.display());
-            screen.bars.showing(control, || pipeline.run(&options))
+            screen.bars.showing(control, || match &self.cluster.cluster {
+                Some(_) => pipeline.run_on_cluster(&self.file, registry, &self.cluster, &options),
+                None => pipeline.run(&options),
+            })
         });
         match outcome {
-            Ok(report) if !screen.quiet => show_summary(&report, screen),
-            Err(error) if !only_reader_left(&error, &control.report()) => return Err(error.into()),
-            _ => {}
+            Ok(report) => {
+                if !screen.quiet {
+                    show_summary(&report, screen);
+                }
+                Ok(report)
+            }
+            Err(error) if only_reader_left(&error, &control.report()) => Ok(control.report()),
+            Err(error) => Err(error.into()),
         }
-        Ok(())
     }
 }
 

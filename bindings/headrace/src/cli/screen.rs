@@ -19,13 +19,15 @@ pub(super) enum LogFormat {
     Json,
 }
 
+type SetLevel = Box<dyn Fn(Level) + Send + Sync>;
+
 #[derive(Clone)]
 pub(super) struct Screen {
     pub(super) quiet: bool,
     pub(super) format: LogFormat,
     pub(super) bars: Bars,
     /// Changes the log level. It is set only if no flag has chosen one.
-    pub(super) set_level: Arc<OnceLock<Box<dyn Fn(Level) + Send + Sync>>>,
+    pub(super) set_level: Arc<OnceLock<SetLevel>>,
 }
 
 impl Screen {
@@ -70,7 +72,7 @@ impl Screen {
             }
             Failure::Mistakes(mistakes) => mistakes.render(&renderer()),
             Failure::Error(error) if error.kind() == ErrorKind::Interrupted => {
-                "interrupted; nothing was published".to_owned()
+                "interrupted; unpublished output is discarded".to_owned()
             }
             Failure::Error(error) => {
                 format!("{}: {error}", style("error").for_stderr().red().bright().bold())

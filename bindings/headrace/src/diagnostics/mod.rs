@@ -124,6 +124,8 @@ pub(crate) struct Diagnostics {
     silenced: RefCell<HashSet<Position>>,
     /// Set for oaa-runner's configs, which have always run with keys that mean nothing.
     pub(crate) forgives_unknown_keys: Cell<bool>,
+    /// Set when the user's own code has failed, which is no mistake in the file.
+    pub(crate) has_failure: Cell<bool>,
 }
 
 impl Diagnostics {
@@ -165,14 +167,18 @@ impl Diagnostics {
         let found = self.found.into_inner().into_values().map(|found| found.hiding(secrets));
         let (warnings, errors): (Vec<_>, _) = found.partition(|found| found.0.is_warning);
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        Mistakes(errors)
+        Mistakes(errors, self.has_failure.get())
     }
 }
 
 /// The errors that keep a pipeline from running.
-pub(crate) struct Mistakes(Vec<Diagnostic>);
+pub(crate) struct Mistakes(Vec<Diagnostic>, bool);
 
 impl Mistakes {
+    pub(crate) fn has_failure(&self) -> bool {
+        self.1
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -204,6 +210,7 @@ impl Display for Mistakes {
 impl From<Mistakes> for headrace_engine::Error {
     fn from(mistakes: Mistakes) -> Self {
         let rendered = mistakes.render(&Renderer::plain());
-        Self::config(rendered.strip_prefix("error: ").unwrap_or(&rendered))
+        let text = rendered.strip_prefix("error: ").unwrap_or(&rendered);
+        if mistakes.has_failure() { Self::new(text) } else { Self::config(text) }
     }
 }

@@ -90,6 +90,20 @@ impl Env {
         known.iter().map(|(name, variable)| (name.clone(), variable.value.clone())).collect()
     }
 
+    /// Reads the variables whose names start with one of `prefixes`.
+    pub(crate) fn starting_with(&self, prefixes: &[&str]) -> Vec<(String, String)> {
+        let is_wanted = |name: &&String| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        let names: Vec<_> = self.0.read().keys().filter(is_wanted).cloned().collect();
+        names.into_iter().filter_map(|name| Some((name.clone(), self.get(&name)?))).collect()
+    }
+
+    /// The variables that have been read, for a process that is to load the same file.
+    pub(crate) fn in_use(&self) -> Vec<(String, String)> {
+        let known = self.0.read();
+        let used = known.iter().filter(|(_, variable)| variable.was_read.load(Relaxed));
+        used.map(|(name, variable)| (name.clone(), variable.value.clone())).collect()
+    }
+
     pub(crate) fn is_secret(&self, name: &str) -> bool {
         self.0.read().get(name).map_or_else(|| is_secret_name(name), |known| known.is_secret)
     }

@@ -38,7 +38,7 @@ impl<T: From<Box<C>>, C: ?Sized> Choices<'_, T, C> {
         let named = written.as_deref().map(str::to_lowercase);
         let (built, noun) = match named.as_deref() {
             Some(name) if let Some(factory) = self.registered.get(name) => {
-                (loader.registered(factory, name, &mut section).map(T::from), format!("`{name}`"))
+                (loader.registered(factory, &mut section).map(T::from), format!("`{name}`"))
             }
             name if let Some(connector) = self.find(name, &section) => {
                 ((connector.build)(loader, &mut section, name), connector.noun.to_owned())

@@ -3,18 +3,22 @@
 use headrace_engine::{Error, Sink};
 use headrace_files::{FileSink, FileSource, ReadOptions, WriteOptions};
 
-use super::Loader;
 use super::connector::Connector;
 use super::source::Origin;
+use super::{Loader, class};
 use crate::yaml::{Map, Section, keys_of};
 
 const ANY_FORMAT: &str = "file";
-const TYPES: &[&str] = &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow"];
+const TYPES: &[&str] =
+    &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "delta", "iceberg"];
 const PATH_HELP: &str = "name a file, as in `path: data/orders.csv`";
 
 pub(super) const SOURCE: Connector<Origin> = Connector {
     noun: "a file",
-    types: &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "csv_push"],
+    types: &[
+        ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "delta", "iceberg",
+        "csv_push",
+    ],
     locators: &["path", "csv_filepath"],
     options: keys_of::<ReadOptions>,
     build: source,
@@ -29,6 +33,10 @@ pub(super) const SINK: Connector<Box<dyn Sink>> = Connector {
 };
 
 fn source(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Option<Origin> {
+    if let Some(format) = class::table_format(section, named_type) {
+        return class::table(loader, section, format, "Input", |host, class| host.source(class))
+            .map(Origin::from);
+    }
     let is_oaa_style = section.take("csv_filepath").is_some();
     if is_oaa_style && section.take("path").is_some() {
         section.keep::<()>(Err(given_twice("path", "csv_filepath")));
@@ -42,16 +50,32 @@ fn source(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Op
     let path = path?;
     let implied = named_type.or(is_oaa_style.then_some("csv"));
     options.format = options.format.or_else(|| format_of(implied?, &path));
-    let source = section.keep(FileSource::new(path, options))?.relative_to(&loader.scope.directory);
+    let source = section
+        .keep(FileSource::new(path, options))?
+        .relative_to(&loader.scope.directory)
+        .with_variables(store_variables(loader));
     section.keep(source.check_exists().map_err(|error| error.about(path_key)))?;
     Some(Origin::Outside(Box::new(source)))
 }
 
 fn sink(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Option<Box<dyn Sink>> {
+    if let Some(format) = class::table_format(section, named_type) {
+        return class::table(loader, section, format, "Output", |host, class| host.sink(class));
+    }
     let path = section.required::<String>("path", PATH_HELP);
     let (mut options, path) = (section.part::<WriteOptions>()?, path?);
     options.format = options.format.or_else(|| format_of(named_type?, &path));
-    Some(Box::new(section.keep(FileSink::new(path, options))?.relative_to(&loader.scope.directory)))
+    Some(Box::new(
+        section
+            .keep(FileSink::new(path, options))?
+            .relative_to(&loader.scope.directory)
+            .with_variables(store_variables(loader)),
+    ))
+}
+
+/// The variables that say how to reach an object store, `.env` files included.
+fn store_variables(loader: Loader) -> Vec<(String, String)> {
+    loader.scope.env.starting_with(&["AWS_", "GOOGLE_", "AZURE_"])
 }
 
 /// Moves oaa-runner's `params.delimiter` among the options.

@@ -4,9 +4,7 @@ use headrace_engine::{BaseHook, Batch, OnError, Result, Store, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Loader;
-use crate::diagnostics::Diagnostic;
-use crate::registry::Factory;
+use super::{Loader, NEXT_IS_HOSTED, class};
 use crate::yaml::{Map, Node, Section, Value};
 
 /// The keys of an item, apart from its `options`.
@@ -21,9 +19,28 @@ pub(super) struct HookKeys {
     priority: Option<i32>,
     /// What happens when the hook fails on a batch. The default is the hook's own, usually `fail`.
     on_error: Option<OnError>,
+    /// Runs a Python hook in this many processes, each with its own instance.
+    workers: Option<usize>,
 }
 
-pub(super) fn build(loader: Loader, item: &Node) -> Option<impl BaseHook + use<>> {
+const MOST_WORKERS: usize = 256;
+
+/// Adds the hooks of `items` to `node`.
+pub(super) fn add(loader: Loader, items: &[Node], node: &mut headrace_engine::Node) {
+    let mut hooks: Vec<_> = items.iter().filter_map(|item| build(loader, item)).collect();
+    hooks.sort_by_key(|hook| hook.priority);
+    // One that rejects its batch on failure must be given the rows as they stand.
+    let takes_over = |next: &Listed| next.is_hosted && next.on_error == OnError::Fail;
+    let mut hooks = hooks.into_iter().peekable();
+    while let Some(hook) = hooks.next() {
+        node.hook(Listed {
+            next_is_hosted: hook.is_hosted && hooks.peek().is_some_and(takes_over),
+            ..hook
+        });
+    }
+}
+
+fn build(loader: Loader, item: &Node) -> Option<Listed> {
     let item = match item.as_text() {
         Some(_) if !item.is_null() => {
             let value = Value::Map(Map::from([("name".to_owned(), item.clone().into())]));
@@ -35,10 +52,11 @@ pub(super) fn build(loader: Loader, item: &Node) -> Option<impl BaseHook + use<>
     let keys = section.part::<HookKeys>();
     section.take("options");
     let hook = keys.and_then(|keys| {
-        let (name, factory) = loader.diagnostics.keep(find(loader, &keys, item))?;
-        let hook = loader.registered(factory, name, &mut section)?;
+        let hook = make(loader, &keys, &mut section)?;
         Some(Listed {
-            name: name.to_owned(),
+            is_hosted: keys.class.is_some(),
+            next_is_hosted: false,
+            name: keys.name.or(keys.class)?,
             priority: keys.priority.unwrap_or_else(|| hook.priority()),
             on_error: keys.on_error.unwrap_or_else(|| hook.on_error()),
             hook,
@@ -48,26 +66,30 @@ pub(super) fn build(loader: Loader, item: &Node) -> Option<impl BaseHook + use<>
     hook
 }
 
-fn find<'a>(
-    loader: Loader<'a>,
-    keys: &'a HookKeys,
-    item: &Node,
-) -> Result<(&'a str, &'a Factory<dyn BaseHook>), Diagnostic> {
-    let registry = loader.registry;
+fn make(loader: Loader, keys: &HookKeys, section: &mut Section) -> Option<Box<dyn BaseHook>> {
+    let (hooks, item) = (&loader.registry.hooks, section.node);
     let at = |key| item.get(key).unwrap_or(item);
-    match (keys.name.as_deref(), keys.class.as_deref()) {
-        (Some(name), None) => registry.hooks.get(name).map(|hook| (name, hook)).ok_or_else(|| {
-            let help = suggest(name, registry.hooks.keys()).unwrap_or_else(|| {
-                "this program has no Rust hooks; name a Python hook with `class:`".to_owned()
-            });
-            at("name").error(format_args!("unknown hook `{name}`")).with_help(help)
-        }),
-        (None, Some(class)) => (registry.class_loader.as_ref().map(|load| (class, load)))
-            .ok_or_else(|| super::common::needs_python(at("class"))),
-        _ => Err(item
-            .error("a hook needs either `name` or `class`")
-            .with_help("`name` picks a registered Rust hook, and `class` a Python one")),
-    }
+    let mistake = match (keys.name.as_deref(), keys.class.as_deref(), keys.workers) {
+        (Some(name), None, None) => match hooks.get(name) {
+            Some(factory) => return loader.registered(factory, section),
+            None => {
+                let help = suggest(name, hooks.keys()).unwrap_or_else(|| {
+                    "this program has no Rust hooks; name a Python hook with `class:`".to_owned()
+                });
+                at("name").error(format_args!("unknown hook `{name}`")).with_help(help)
+            }
+        },
+        (None, Some(_), None | Some(1..=MOST_WORKERS)) => {
+            return class::make(loader, section, |host, class| host.hook(class, keys.workers));
+        }
+        (None, Some(_), _) => {
+            at("workers").error(format_args!("`workers` must be from 1 to {MOST_WORKERS}"))
+        }
+        (Some(_), None, Some(_)) => at("workers").error("`workers` is for Python hooks"),
+        _ => (item.error("a hook needs either `name` or `class`"))
+            .with_help("`name` picks a registered Rust hook, and `class` a Python one"),
+    };
+    loader.diagnostics.keep(Err(mistake))
 }
 
 /// A hook under the name and with the settings that the file gives it.
@@ -76,6 +98,8 @@ struct Listed {
     name: String,
     priority: i32,
     on_error: OnError,
+    is_hosted: bool,
+    next_is_hosted: bool,
 }
 
 #[warn(clippy::missing_trait_methods)]
@@ -85,6 +109,9 @@ impl BaseHook for Listed {
     }
 
     fn execute(&self, batch: Batch, store: &mut Store) -> Result<Batch> {
+        if self.next_is_hosted {
+            store.insert(NEXT_IS_HOSTED, ());
+        }
         self.hook.execute(batch, store)
     }
 
@@ -114,6 +141,10 @@ impl BaseHook for Listed {
 
     fn in_order(&self) -> bool {
         self.hook.in_order()
+    }
+
+    fn needs_all_rows(&self) -> bool {
+        self.hook.needs_all_rows()
     }
 
     fn can_rehearse(&self) -> bool {

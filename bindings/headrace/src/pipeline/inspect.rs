@@ -67,3 +67,11 @@ fn place(definition: &Node) -> Option<String> {
     };
     Some(first(&["table", "topic"]).map_or(system.to_owned(), |part| format!("{system} {part}")))
 }
+
+/// Whether the file itself sends rows or a payload to stdout.
+pub(super) fn prints_data(tree: &Node) -> bool {
+    let sinks = tree.get("sinks").and_then(Node::as_map).into_iter().flatten();
+    let mut paths = sinks.filter_map(|(_, sink)| sink.node.get("path")?.as_text());
+    paths.any(|path| path == "-" || path.starts_with("/dev/"))
+        || tree.get("run_params").is_some_and(|params| params.get("print_json").is_some())
+}

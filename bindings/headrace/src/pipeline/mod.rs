@@ -4,6 +4,8 @@
 //! them all; a graph with a mistake in it is never run.
 
 mod app;
+mod class;
+mod cluster;
 mod columns;
 mod common;
 mod connector;
@@ -23,8 +25,11 @@ mod wiring;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use app::{FileKeys, Provider, Push};
+pub(crate) use cluster::ClusterFlags;
+pub use cluster::{Cluster, Shard};
 use common::Common;
 pub(crate) use common::{Catalog, Purpose};
 pub use common::{Event, Occasion, Target};
@@ -32,7 +37,7 @@ use habits::Habits;
 use headrace_engine::{Error, ErrorKind, Graph, Report, Result, RunOptions};
 use headrace_oaa::PushOptions;
 use hosted::Hosted;
-pub use hosted::{HookPhase, Host, Modules, Segment, Stepwise};
+pub use hosted::{Class, HookPhase, Host, Modules, NEXT_IS_HOSTED, Segment, Stepwise};
 pub(crate) use schema::json_schema;
 use serde::de::DeserializeOwned;
 pub(crate) use tuning::Tuning;
@@ -62,20 +67,28 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    /// Loads a pipeline that is about to run, and calls its `PRE_RUN` hooks on the way.
-    pub(crate) fn load(path: &Path, registry: &Registry) -> Result<Self, Mistakes> {
-        Self::load_for(Purpose::Run, path, registry, &PushOptions::default())
-    }
-
-    /// What `push` sets beats the file's `run_params`.
+    /// Calls the `PRE_RUN` hooks on the way, unless the purpose is a check. What `push` sets beats the file's `run_params`.
     pub(crate) fn load_for(
         purpose: Purpose,
         path: &Path,
         registry: &Registry,
         push: &PushOptions,
     ) -> Result<Self, Mistakes> {
+        Self::load_with(purpose, path, registry, push, &[])
+    }
+
+    /// `variables` beat all others.
+    fn load_with(
+        purpose: Purpose,
+        path: &Path,
+        registry: &Registry,
+        push: &PushOptions,
+        variables: &[(String, String)],
+    ) -> Result<Self, Mistakes> {
         let directory = path.parent().unwrap_or(Path::new(""));
         let scope = Scope::new(directory, Env::load(directory));
+        variables.iter().for_each(|(name, value)| scope.env.adopt(name, value));
+        scope.needs_stdout.store(purpose != Purpose::Run || push.print_json == Some(true), Relaxed);
         let diagnostics = Diagnostics::default();
         let loader = Loader {
             registry,
@@ -155,6 +168,7 @@ impl<'a> Loader<'a> {
         if let Value::Map(top) = &mut written.value {
             top.retain(|key, entry| !only_holds_anchors(key, entry));
         }
+        self.scope.needs_stdout.fetch_or(inspect::prints_data(&written), Relaxed);
         let loader = Loader { common: &Common::start(self, &written, path)?, ..self };
         let (mut tree, failure) = common::settle_variables(loader, &written, purpose, &allowance)?;
         let is_whole = yaml::expand_repeats(&mut tree, &allowance, self.diagnostics);
@@ -238,16 +252,11 @@ impl<'a> Loader<'a> {
         self.diagnostics.keep(made.map_err(|error| config.blame(&error)))
     }
 
-    /// Makes the registered component `name` from the `options` of `section`.
-    fn registered<C: ?Sized>(
-        self,
-        factory: &Factory<C>,
-        name: &str,
-        section: &mut Section,
-    ) -> Option<Box<C>> {
+    /// Makes a registered component from the `options` of `section`.
+    fn registered<C: ?Sized>(self, factory: &Factory<C>, section: &mut Section) -> Option<Box<C>> {
         let blank = Node::blank(section.node.span.clone());
         let options = section.take("options").unwrap_or(&blank);
-        section.keep(factory(name, options, self.scope, self.diagnostics)?)
+        section.keep(factory(options, self.scope, self.diagnostics)?)
     }
 }
 

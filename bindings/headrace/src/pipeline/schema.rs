@@ -120,6 +120,7 @@ impl Builder {
             "source": self.of::<NameList>("The source to read, or several as their union."),
             "connection": text("The connection that fetches it."),
             "params": map(json!({}), "Values for its fetch hook or module, or a CSV `delimiter`."),
+            "class": text("A Python class, as `module.Class`."),
             "options": options(),
             "spill_to_disk": { "type": "boolean", "description": "Keeps its rows on disk until they are read." },
             "default_fields": self.of::<Vec<DefaultField>>("Constant columns, added where they are missing."),
@@ -139,6 +140,8 @@ impl Builder {
             self.keys::<ReadOptions>(),
             self.keys::<SqlReadOptions>(),
             self.keys::<FeederConfig>(),
+            #[cfg(feature = "kafka")]
+            self.keys::<headrace_kafka::KafkaReadOptions>(),
         ];
         self.object("Source", &[], parts)
     }
@@ -149,9 +152,16 @@ impl Builder {
             "sink_type": text("Needed only for a registered sink."),
             "path": text("A file, an object's URL, or `-` for stdout."),
             "url": text("A database or a Kafka topic."),
+            "class": text("A Python class, as `module.Class`."),
             "options": options(),
         });
-        let parts = vec![own, self.keys::<WriteOptions>(), self.keys::<SqlWriteOptions>()];
+        let parts = vec![
+            own,
+            self.keys::<WriteOptions>(),
+            self.keys::<SqlWriteOptions>(),
+            #[cfg(feature = "kafka")]
+            self.keys::<headrace_kafka::KafkaWriteOptions>(),
+        ];
         self.object("Sink", &["input"], parts)
     }
 

@@ -5,10 +5,10 @@ use headrace_engine::columns::NameList;
 
 use super::connector::{Choices, Connector};
 use super::wiring::{Definition, Unbuilt, Wiring};
-use super::{Loader, file, sql};
+use super::{Loader, class, file, sql};
 use crate::yaml::{Entry, Section};
 
-const CONNECTORS: &[Connector<Box<dyn Sink>>] = &[file::SINK, sql::SINK];
+const CONNECTORS: &[Connector<Box<dyn Sink>>] = &[file::SINK, sql::SINK, class::SINK];
 
 pub(super) fn add<'a>(loader: Loader<'a>, name: &'a str, entry: &'a Entry, to: &mut Wiring<'a>) {
     let Some(mut section) = Section::open(&entry.node, loader.diagnostics) else { return };

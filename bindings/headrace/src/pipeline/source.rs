@@ -14,11 +14,11 @@ use super::common::{self, SourceHooks};
 use super::connector::{Choices, Connector};
 use super::hosted::Finished;
 use super::wiring::{Definition, Unbuilt, Wiring};
-use super::{Event, Loader, app, file, hooks, mapping, sql, steps};
+use super::{Event, Loader, app, class, file, hooks, mapping, sql, steps};
 use crate::yaml::{Entry, Node, Section};
 
 const CONNECTORS: &[Connector<Origin>] =
-    &[file::SOURCE, sql::SOURCE, OTHER_SOURCES, common::SOURCE];
+    &[file::SOURCE, sql::SOURCE, OTHER_SOURCES, class::SOURCE, common::SOURCE];
 
 const OTHER_SOURCES: Connector<Origin> = Connector {
     noun: "a source that reads others",
@@ -113,11 +113,7 @@ impl Plan {
         }
         let mut mapping = engine::Node::default();
         let fields = mapping::add(loader, &mut section, &mut mapping);
-        for hook in listed(&mut section, "hooks") {
-            if let Some(hook) = hooks::build(loader, hook) {
-                mapping.hook(hook);
-            }
-        }
+        hooks::add(loader, listed(&mut section, "hooks"), &mut mapping);
         let mut finish = engine::Node::default();
         if section.node.get("stream_transforms").is_some() || loader.common.modules().is_some() {
             number_rows(loader, &mut finish);

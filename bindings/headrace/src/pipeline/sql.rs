@@ -1,4 +1,4 @@
-//! Sources and sinks with a database's `url`.
+//! Sources and sinks with a `url`: databases and Kafka.
 
 use headrace_engine::Sink;
 use headrace_sql::{SqlReadOptions, SqlSink, SqlSource, SqlWriteOptions};
@@ -8,7 +8,7 @@ use super::connector::Connector;
 use super::source::Origin;
 use crate::yaml::{Section, keys_of};
 
-const TYPES: &[&str] = &["sql", "sqlite"];
+const TYPES: &[&str] = &["sql", "sqlite", "postgres", "postgresql", "mysql", "mariadb", "kafka"];
 const URL_HELP: &str = "name a database, as in `url: sqlite:shop.db`";
 
 pub(super) const SOURCE: Connector<Origin> = Connector {
@@ -28,6 +28,13 @@ pub(super) const SINK: Connector<Box<dyn Sink>> = Connector {
 };
 
 fn source(loader: Loader, section: &mut Section, _: Option<&str>) -> Option<Origin> {
+    #[cfg(feature = "kafka")]
+    if is_kafka(section) {
+        let (url, options) = (section.required::<String>("url", URL_HELP), section.part());
+        return Some(Origin::Outside(Box::new(
+            section.keep(headrace_kafka::KafkaSource::new(&url?, options?))?,
+        )));
+    }
     let (url, options) = (section.required::<String>("url", URL_HELP), section.part());
     let source = section.keep(SqlSource::new(&url?, options?))?;
     let (events, name) = (loader.common.events.clone(), loader.source.to_owned());
@@ -36,7 +43,18 @@ fn source(loader: Loader, section: &mut Section, _: Option<&str>) -> Option<Orig
 }
 
 fn sink(loader: Loader, section: &mut Section, _: Option<&str>) -> Option<Box<dyn Sink>> {
+    #[cfg(feature = "kafka")]
+    if is_kafka(section) {
+        let (url, options) = (section.required::<String>("url", URL_HELP), section.part());
+        return Some(Box::new(section.keep(headrace_kafka::KafkaSink::new(&url?, options?))?));
+    }
     let (url, options) = (section.required::<String>("url", URL_HELP), section.part());
     let sink = section.keep(SqlSink::new(&url?, options?))?;
     Some(Box::new(sink.relative_to(&loader.scope.directory)))
+}
+
+#[cfg(feature = "kafka")]
+fn is_kafka(section: &Section) -> bool {
+    let url = section.node.get("url").and_then(|url| url.as_text());
+    url.is_some_and(|url| url.trim().to_lowercase().starts_with("kafka:"))
 }

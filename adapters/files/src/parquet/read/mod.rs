@@ -35,6 +35,13 @@ pub(super) fn reader(options: &ReadOptions) -> Result<Box<dyn Reader>> {
     Ok(Box::new(Parquet { row_groups: options.row_groups.clone() }))
 }
 
+/// The number of rows in each row group, as text.
+pub(crate) fn row_groups(input: &InputFile, context: &Context) -> Result<Vec<String>> {
+    let file = SharedFile::open(input, context)?;
+    let footer = decoding(input, "Parquet", || schema::load(&file, &input.name()))?;
+    Ok(footer.metadata().row_groups().iter().map(|group| group.num_rows().to_string()).collect())
+}
+
 struct Parquet {
     row_groups: Option<Vec<usize>>,
 }
@@ -48,10 +55,11 @@ impl Reader for Parquet {
 impl Parquet {
     fn read_file(&self, sender: &mut RowSender) -> Result<Fields> {
         let (input, context) = (sender.file, sender.context().clone());
-        let file = SharedFile::new(input.open_seekable(&context)?)?;
+        let file = SharedFile::open(input, &context)?;
         let mut scan = decoding(input, "Parquet", || {
             Scan::new(schema::load(&file, &input.name())?, file, self.row_groups.as_deref())
         })?;
+        scan.groups.retain(|group| input.shares(group.rows.start, scan.file_rows));
         let fields = scan.metadata.schema().fields().clone();
         while !scan.groups.is_empty() {
             for decoded in decoding(input, "Parquet", || scan.step(&context))? {

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::{Failure, Screen, print, signals};
 use crate::Registry;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Purpose};
 
 const MOST_WARNINGS: usize = 3;
 
@@ -33,7 +33,8 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn execute(self, registry: &Registry, screen: &Screen) -> Result<(), Failure> {
-        let mut pipeline = Pipeline::load(&self.file, registry)?;
+        let mut pipeline =
+            Pipeline::load_for(Purpose::Answer, &self.file, registry, &Default::default())?;
         let graph = pipeline.graph_mut();
         let names = self.source.map_or_else(|| tables(graph), |name| vec![name]);
         graph.keep_only(&names)?;

@@ -37,6 +37,9 @@ pub(super) fn catalog(loader: Loader, written: &Node, path: &Path) -> Option<Cat
         loader.diagnostics.keep(yaml::substitute(written, &loader.scope.env, &allowance))?;
     yaml::expand_repeats(&mut early, &allowance, &unheard);
     let modules = host.load(yaml::typed(&early, &unheard).unwrap_or_default(), path, loader.scope);
+    loader.diagnostics.has_failure.set(
+        modules.as_ref().is_err_and(|error| error.kind() != headrace_engine::ErrorKind::Config),
+    );
     let blame =
         |error: headrace_engine::Error| match error.subject().and_then(|at| written.find(at)) {
             Some(_) => written.blame(&error),

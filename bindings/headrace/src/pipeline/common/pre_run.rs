@@ -17,6 +17,8 @@ use crate::yaml::{self, Allowance, Node};
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Run,
+    /// As for a run, but stdout is for the answer of some other command.
+    Answer,
     /// Only to look at it: no hook is called and no secret fetched.
     Check,
 }

@@ -145,4 +145,16 @@ impl Source for Announced {
     fn headers(&self) -> Option<Vec<SchemaRef>> {
         self.source.headers()
     }
+
+    fn is_endless(&self) -> bool {
+        self.source.is_endless()
+    }
+
+    fn can_share(&self) -> bool {
+        self.source.can_share()
+    }
+
+    fn keep_share(&mut self, index: usize, count: usize) {
+        self.source.keep_share(index, count);
+    }
 }

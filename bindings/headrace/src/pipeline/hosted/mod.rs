@@ -8,7 +8,7 @@ mod stepwise;
 use std::path::Path;
 use std::sync::Arc;
 
-use headrace_engine::Result;
+use headrace_engine::{BaseHook, Result, Sink, Source};
 use headrace_oaa::mapping::Transform;
 use serde_json::Value as Json;
 pub(super) use stepwise::{Finished, Hosted};
@@ -16,8 +16,34 @@ pub use stepwise::{Segment, Stepwise};
 
 use crate::Scope;
 
-/// Loads the modules of a pipeline file.
+/// In a batch's store while the hook that follows is the host's too, and may take the rows in the
+/// host's own form.
+pub const NEXT_IS_HOSTED: &str = "headrace.next_is_hosted";
+
+/// A class that a pipeline file names, and what to make an instance with.
+pub struct Class<'a> {
+    /// As `module.Class`.
+    pub name: &'a str,
+    /// Its keyword arguments.
+    pub options: Json,
+    /// The file's surroundings.
+    pub scope: &'a Scope,
+}
+
+/// Loads the classes and the modules of a pipeline file.
 pub trait Host: Send + Sync {
+    /// A hook, which runs in that many processes if `workers` is given.
+    fn hook(&self, class: Class, workers: Option<usize>) -> Result<Box<dyn BaseHook>>;
+
+    /// A source.
+    fn source(&self, class: Class) -> Result<Box<dyn Source>>;
+
+    /// A sink.
+    fn sink(&self, class: Class) -> Result<Box<dyn Sink>>;
+
+    /// Connects to a cluster, or starts a local one.
+    fn cluster(&self, address: &str) -> Result<Box<dyn super::Cluster>>;
+
     /// `config` is the file as JSON, with the variables that are set so far.
     fn load(&self, config: Json, file: &Path, scope: &Scope) -> Result<Arc<dyn Modules>>;
 

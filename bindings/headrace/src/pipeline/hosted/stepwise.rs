@@ -10,7 +10,7 @@ use headrace_engine::{
     self as engine, Batch, Control, Error, Feed, Graph, NodeReport, Reject, Report, Result,
     RunOptions, Source,
 };
-use headrace_oaa::{EntityStore, Fold, Observer, Prepare, Receipt, Staged, check_payload};
+use headrace_oaa::{EntityStore, Feeder, Fold, Observer, Prepare, Receipt, Staged, check_payload};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde_json::Value as Json;
@@ -19,6 +19,7 @@ use crate::pipeline::Event;
 use crate::pipeline::app::Push;
 use crate::pipeline::common::Events;
 use crate::pipeline::source::{Origin, Plan};
+use crate::pipeline::wiring::Unbuilt;
 use crate::table::Table;
 
 /// A part of a source's steps. Each can be run once.
@@ -32,8 +33,6 @@ pub enum Segment {
     Filter,
     /// `field_mapping` and `hooks`.
     Mapping,
-    /// No step: the rows given, as a table.
-    Keep,
 }
 
 /// A source's finished rows and its bad ones, for the sinks to read.
@@ -135,17 +134,17 @@ impl Stepwise {
         side: &dyn Fn(&str) -> Result<Table>,
     ) -> Result<Table> {
         let (steps, origin, spills) = self.plan(source, |plan, _| {
-            let origin = std::mem::replace(&mut plan.origin, Origin::Sources(Default::default()));
             let steps = match segment {
                 Segment::Read => std::mem::take(&mut plan.read),
                 Segment::Stream => std::mem::take(&mut plan.stream),
                 Segment::Filter => plan.filters.pop_front().unwrap_or_default(),
                 Segment::Mapping => std::mem::take(&mut plan.mapping),
-                Segment::Keep => engine::Node::default(),
             };
-            let origin = match (segment, origin) {
-                (Segment::Read, Origin::Outside(own)) => Some(own),
-                (_, other) => Some(plan.origin = other).and(None),
+            let origin = match &mut plan.origin {
+                Origin::Outside(own) if segment == Segment::Read => {
+                    Some(std::mem::replace(own, Box::new(Unbuilt)))
+                }
+                _ => None,
             };
             (steps, origin, plan.spills)
         })?;
@@ -208,56 +207,49 @@ impl Stepwise {
 
     /// The data source that a source feeds, and whether its rows are links.
     pub fn feeds(&self, source: &str) -> Option<(String, bool)> {
-        let push = self.push.lock();
-        let feeder = push.as_ref()?.feeders.iter().find(|feeder| feeder.source == source)?;
-        Some((feeder.datasource.clone(), feeder.is_junction()))
+        self.feeder(source).map(|feeder| (feeder.datasource.clone(), feeder.is_junction()))
     }
 
-    /// Defines a source's properties in `store`, and makes entities of `rows` if there are any.
+    fn feeder(&self, source: &str) -> Option<Arc<Feeder>> {
+        self.push.lock().as_ref()?.feeders.iter().find(|own| own.source == source).cloned()
+    }
+
+    /// Converts a source's finished rows for its destination, if it has one.
+    pub fn prepare(&self, source: &str, rows: Table) -> Result<Table> {
+        let Some(feeder) = self.feeder(source) else { return Ok(rows) };
+        let (mut steps, spills) =
+            self.plan(source, |plan, _| (std::mem::take(&mut plan.finish), plan.spills))?;
+        steps.step(Prepare(feeder));
+        self.run_steps(source, Box::new(rows), steps, Table::new(spills), &no_side)
+    }
+
+    /// Defines a source's properties in `store`, and makes entities of its `prepared` rows if given.
     pub fn fold(
         &self,
         source: &str,
-        rows: Option<Table>,
+        prepared: Option<Table>,
         store: &mut dyn EntityStore,
     ) -> Result<()> {
-        let own =
-            |push: &mut Push| Ok(push.feeders.iter().find(|own| own.source == source).cloned());
-        let Some(feeder) = self.pushing(own)? else { return Ok(()) };
+        let Some(feeder) = self.feeder(source) else { return Ok(()) };
         let mut fold = self.folds.lock().remove(&feeder.datasource).unwrap_or_default();
         fold.begin(&feeder, store)?;
-        match rows {
+        match prepared {
             None => fold.skip(),
-            Some(rows) => {
-                let mut steps = self.plan(source, |plan, _| std::mem::take(&mut plan.finish))?;
-                steps.step(Prepare(feeder.clone()));
-                let no_side = |name: &str| Err(Error::new(format_args!("no source `{name}`")));
-                let prepared =
-                    self.run_steps(source, Box::new(rows), steps, Table::default(), &no_side)?;
-                prepared.batches().try_for_each(|batch| fold.add(batch?, store))?;
-                fold.end(store)?;
-            }
+            Some(rows) => rows.batches().try_for_each(|batch| fold.add(batch?, store))?,
         }
+        fold.end(store)?;
         let rejects = fold.take_rejects();
         self.folds.lock().insert(feeder.datasource.clone(), fold);
-        if rejects.is_empty() {
-            return Ok(());
+        if !self.inputs.contains(&format!("{source}.rejects")) {
+            return Reject::fail_on_first(source, rejects);
         }
-        let no_side = |_: &str| Ok(Table::default());
-        let rows = self.accounts.lock().get(&(false, source.to_owned())).cloned();
-        let count = rejects.len() as u64;
-        self.run_steps(
-            source,
-            Box::new(BadRows(rejects)),
-            engine::Node::default(),
-            Table::default(),
-            &no_side,
-        )?;
-        if let Some(mut account) = rows {
-            (account.rejected, account.rows_out) =
-                (account.rejected + count, account.rows_out - count);
-            self.accounts.lock().insert((false, source.to_owned()), account);
+        if let Some(account) = self.accounts.lock().get_mut(&(false, source.to_owned())) {
+            account.rejected += rejects.len() as u64;
+            account.rows_out = account.rows_out.saturating_sub(rejects.len() as u64);
         }
-        Ok(())
+        let bad = Table::detached(false)?;
+        bad.push(Reject::table(source, &rejects)?)?;
+        self.plan(source, |_, finished| finished.0.lock().1.push(bad))
     }
 
     /// Writes and checks the payload of a data source. `free` is called if it may now be emptied.
@@ -287,20 +279,11 @@ impl Stepwise {
     /// Runs the sinks on the sources' finished tables, and `with_payloads` the Veza sink too.
     pub fn finish(&self, tables: Vec<(String, Table)>, with_payloads: bool) -> Result<()> {
         let mut graph = std::mem::take(&mut *self.sinks.lock());
-        let push = with_payloads.then(|| self.push.lock().take()).flatten();
-        for (source, mut table) in tables {
-            if let Some(feeder) =
-                push.iter().flat_map(|push| &push.feeders).find(|own| own.source == source)
-            {
-                let mut steps = self.plan(&source, |plan, _| std::mem::take(&mut plan.finish))?;
-                steps.step(Prepare(feeder.clone()));
-                table =
-                    self.run_steps(&source, Box::new(table), steps, Table::default(), &|_| {
-                        Ok(Table::default())
-                    })?;
-            }
+        for (source, table) in tables {
+            let table = if with_payloads { self.prepare(&source, table)? } else { table };
             self.plan(&source, |_, finished| finished.0.lock().0 = table)?;
         }
+        let push = with_payloads.then(|| self.push.lock().take()).flatten();
         push.into_iter().for_each(|push| push.add_to(&mut graph));
         let sinks = graph.run(&self.options)?.nodes.into_iter();
         self.book(sinks.filter(|node| node.kind == engine::NodeKind::Sink));
@@ -315,20 +298,8 @@ impl Stepwise {
     }
 }
 
-fn no_rows() -> Batch {
-    Batch::new(arrow::array::RecordBatch::new_empty(Arc::new(arrow::datatypes::Schema::empty())))
-}
-
-/// A source of nothing but rejects.
-struct BadRows(Vec<Reject>);
-
-impl Source for BadRows {
-    fn read(&mut self, feed: &mut Feed) -> Result<()> {
-        let mut batch = no_rows();
-        batch.set_header(engine::Header::Absent);
-        self.0.drain(..).for_each(|reject| batch.reject_unread(reject));
-        feed.send(batch)
-    }
+fn no_side(name: &str) -> Result<Table> {
+    Err(Error::new(format_args!("no source `{name}`")))
 }
 
 impl Source for Finished {
@@ -346,9 +317,10 @@ impl Source for Finished {
                     Reject::new(batch.location(row), reasons.value(row), records.value(row));
                 column.into_iter().fold(reject, Reject::in_column)
             });
-            if batch.num_rows() > 0 {
-                BadRows(rejects.collect()).read(feed)?;
-            }
+            let mut bad = Batch::with_no_rows(&[]);
+            bad.set_header(engine::Header::Absent);
+            rejects.for_each(|reject| bad.reject_unread(reject));
+            feed.send(bad)?;
         }
         Ok(())
     }

@@ -1,0 +1,283 @@
+//! Reads one sheet of each workbook. Cells keep their types, and dates are dates.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::sync::Arc;
+
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, TimeUnit};
+use calamine::{Data, Ods, Reader as _, Sheets, Xls, Xlsb, Xlsx};
+use headrace_engine::columns::json::{ColumnBuilder, Value};
+use headrace_engine::{Batch, Context, Error, Feed, Header, Origins, Place, Result};
+
+use crate::columnar::decoding;
+use crate::csv::{header_among, name_columns};
+use crate::fixed_schema::table_of;
+use crate::format::Reader;
+use crate::input::InputFile;
+use crate::{CsvHeader, ReadOptions};
+
+/// Enough to tell titles from the header.
+const SAMPLE_ROWS: usize = 200;
+
+pub(super) struct Workbooks(pub(super) ReadOptions);
+
+/// Its number, counted from 1, and its cells up to the last that is not empty.
+type Row = (u64, Vec<Data>);
+
+fn open(input: &InputFile, context: &Context) -> Result<Sheets<BufReader<File>>> {
+    let file = BufReader::new(input.open_seekable(context)?);
+    let name = input.name().to_lowercase();
+    decoding(input, "a workbook", || {
+        Ok(match name.rsplit('.').next() {
+            Some("xls") => Sheets::Xls(Xls::new(file)?),
+            Some("xlsb") => Sheets::Xlsb(Xlsb::new(file)?),
+            Some("ods") => Sheets::Ods(Ods::new(file)?),
+            _ => Sheets::Xlsx(Xlsx::new(file)?),
+        })
+    })
+}
+
+pub(crate) fn sheet_names(input: &InputFile, context: &Context) -> Result<Vec<String>> {
+    Ok(open(input, context)?.sheet_names())
+}
+
+impl Workbooks {
+    fn sheet(&self, names: &[String], input: &InputFile) -> Result<String> {
+        let Some(wanted) = &self.0.sheet else {
+            if let [first, _, ..] = names {
+                tracing::info!(
+                    "{}: reading `{first}`, the first of {} sheets",
+                    input.name(),
+                    names.len()
+                );
+            }
+            return names
+                .first()
+                .cloned()
+                .ok_or_else(|| Error::new("it has no sheet").at(input.name()));
+        };
+        let named = names.iter().find(|name| name.trim().eq_ignore_ascii_case(wanted.trim()));
+        let found = named.or_else(|| names.get(wanted.parse::<usize>().ok()?)).cloned();
+        found.ok_or_else(|| {
+            Error::new(format_args!("no sheet `{wanted}`"))
+                .at(input.name())
+                .with_suggestion(wanted, names)
+        })
+    }
+}
+
+impl Reader for Workbooks {
+    fn read(&mut self, files: &[InputFile], feed: &mut Feed) -> Result<()> {
+        for input in files {
+            let mut workbook = open(input, feed.context())?;
+            let name = self.sheet(&workbook.sheet_names(), input)?;
+            let mut sheet = Sheet {
+                place: Place::counted(format!("{}, sheet {name}", input.name()), "row"),
+                header: if files.len() == 1 { Header::Fixed } else { Header::Varies },
+                options: &self.0,
+                feed,
+                names: None,
+                rows: Vec::new(),
+            };
+            match &mut workbook {
+                Sheets::Xlsx(workbook) => {
+                    let mut cells = decoding(input, "a workbook", || {
+                        Ok(workbook.worksheet_cells_reader(&name)?)
+                    })?;
+                    while let Some(cell) = decoding(input, "a workbook", || Ok(cells.next_cell()?))?
+                    {
+                        sheet.add(cell.get_position(), cell.get_value().clone().into())?;
+                    }
+                }
+                whole => {
+                    let range =
+                        decoding(input, "a workbook", || Ok(whole.worksheet_range(&name)?))?;
+                    let (top, left) = range.start().unwrap_or_default();
+                    for (row, column, cell) in range.used_cells() {
+                        sheet.add((top + row as u32, left + column as u32), cell.clone())?;
+                    }
+                }
+            }
+            sheet.send()?;
+        }
+        Ok(())
+    }
+}
+
+struct Sheet<'a> {
+    options: &'a ReadOptions,
+    feed: &'a mut Feed,
+    place: Place,
+    header: Header,
+    /// The first column of the table, and the names from there on.
+    names: Option<(usize, Vec<String>)>,
+    rows: Vec<Row>,
+}
+
+impl Sheet<'_> {
+    fn add(&mut self, (row, column): (u32, u32), cell: Data) -> Result<()> {
+        const MOST_COLUMNS: u32 = 16_384;
+        let number = u64::from(row) + 1;
+        let is_empty =
+            matches!(&cell, Data::Empty) || matches!(&cell, Data::String(text) if text.is_empty());
+        if is_empty || number <= self.options.skip_rows.unwrap_or(0) {
+            return Ok(());
+        }
+        if column >= MOST_COLUMNS {
+            return Err(Error::new("a cell lies outside the sheet").at(self.place.at(number)));
+        }
+        if self.rows.last().is_none_or(|(last, _)| *last != number) {
+            if self.rows.len() >= self.feed.context().batch_rows().clamp(SAMPLE_ROWS, 4096) {
+                self.send()?;
+            }
+            self.rows.push((number, Vec::new()));
+        }
+        if let Some((_, cells)) = self.rows.last_mut() {
+            cells.resize(cells.len().max(column as usize + 1), Data::Empty);
+            cells[column as usize] = cell;
+        }
+        Ok(())
+    }
+
+    /// Takes the header, and any titles above it, out of the first rows.
+    fn take_names(&mut self) -> (usize, Vec<String>) {
+        let sample = &self.rows[..self.rows.len().min(SAMPLE_ROWS)];
+        let left = sample
+            .iter()
+            .filter_map(|(_, cells)| cells.iter().position(|cell| *cell != Data::Empty))
+            .min();
+        let (left, width) =
+            (left.unwrap_or(0), sample.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0));
+        let texts = |(_, cells): &Row| {
+            cells.iter().skip(left).map(|cell| text_of(cell).0).collect::<Vec<_>>()
+        };
+        let mut names = match &self.options.header {
+            Some(CsvHeader::Names(names)) => return (left, names.clone()),
+            Some(CsvHeader::Present(false)) => Vec::new(),
+            _ if sample.is_empty() => Vec::new(),
+            _ => {
+                let numbered: Vec<_> = sample.iter().map(|row| (row.0, texts(row))).collect();
+                let at = if self.options.skip_rows.is_some() { 0 } else { header_among(&numbered) };
+                if at > 0 {
+                    tracing::info!(
+                        "{}: this is the header; the rows above are titles",
+                        self.place.at(sample[at].0)
+                    );
+                }
+                self.rows.drain(..=at).next_back().as_ref().map(texts).unwrap_or_default()
+            }
+        };
+        let used =
+            self.rows.iter().take(SAMPLE_ROWS).map(|(_, cells)| cells.len()).max().unwrap_or(0);
+        names.resize(names.len().max(used.min(width).saturating_sub(left)), String::new());
+        name_columns(&mut names);
+        (left, names)
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let (left, names) = match self.names.clone() {
+            Some(known) => known,
+            None => self.take_names(),
+        };
+        let rows = std::mem::take(&mut self.rows);
+        let columns = names.iter().zip(left..).map(|(name, at)| {
+            let cells = rows.iter().map(|(_, cells)| cells.get(at).unwrap_or(&Data::Empty));
+            column(name, cells, self.options.floats_only)
+        });
+        let records = table_of(columns.collect::<Result<Vec<_>>>()?, rows.len())?;
+        let origins =
+            Origins::new(self.place.clone(), rows.iter().map(|(number, _)| *number).collect());
+        let mut batch = Batch::with_origins(records, origins)?;
+        batch.set_header(self.header);
+        let faults = rows.iter().enumerate().filter_map(|(row, (_, cells))| {
+            cells.iter().enumerate().find_map(|(at, cell)| {
+                match (at.checked_sub(left).and_then(|at| names.get(at)), cell) {
+                    (_, Data::Empty) => None,
+                    (None, cell) => Some((
+                        row,
+                        None,
+                        format!("{:?} stands in a column with no name", text_of(cell).0),
+                    )),
+                    (Some(name), Data::Error(error)) => {
+                        Some((row, Some(&**name), format!("the cell shows {error}")))
+                    }
+                    _ => None,
+                }
+            })
+        });
+        batch.reject(faults.collect::<Vec<_>>())?;
+        self.names = Some((left, names));
+        self.feed.send(batch)
+    }
+}
+
+/// A cell as text, and the type that a column of such cells has if that is a date or a time.
+fn text_of(cell: &Data) -> (String, Option<DataType>) {
+    let timestamp = DataType::Timestamp(TimeUnit::Microsecond, None);
+    match cell {
+        Data::DateTime(span) if span.is_duration() || span.as_f64() < 1.0 => {
+            let seconds = (span.as_f64().abs() * 86_400.0).round() as u64;
+            let sign = if span.as_f64() < 0.0 { "-" } else { "" };
+            (
+                format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+                None,
+            )
+        }
+        Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, 0) => {
+                (format!("{year:04}-{month:02}-{day:02}"), Some(DataType::Date32))
+            }
+            (year, month, day, hour, minute, second, milli) => {
+                let fraction = if milli > 0 { format!(".{milli:03}") } else { String::new() };
+                let time = format!("{hour:02}:{minute:02}:{second:02}{fraction}Z");
+                (format!("{year:04}-{month:02}-{day:02}T{time}"), Some(timestamp))
+            }
+        },
+        Data::DateTimeIso(iso) if iso.contains('T') => (iso.clone(), Some(timestamp)),
+        Data::DateTimeIso(iso) => (iso.clone(), Some(DataType::Date32)),
+        other => (other.to_string(), None),
+    }
+}
+
+fn column<'a>(
+    name: &str,
+    cells: impl Iterator<Item = &'a Data>,
+    floats_only: bool,
+) -> Result<(Arc<Field>, arrow::array::ArrayRef)> {
+    const EXACT: f64 = (1u64 << 53) as f64;
+    let (mut column, mut kinds) = (ColumnBuilder::default(), Vec::new());
+    for cell in cells {
+        let (value, kind) = match *cell {
+            Data::Empty => {
+                column.push_null();
+                continue;
+            }
+            Data::Bool(flag) => (Value::Bool(flag), None),
+            Data::Int(int) if floats_only => (Value::Float(int as f64), None),
+            Data::Int(int) => (Value::Int(int), None),
+            Data::Float(float) if !floats_only && float.fract() == 0.0 && float.abs() < EXACT => {
+                (Value::Int(float as i64), None)
+            }
+            Data::Float(float) => (Value::Float(float), None),
+            Data::String(ref text) => (Value::Str(text.into()), None),
+            _ => {
+                let (text, kind) = text_of(cell);
+                (Value::Str(text.into()), kind)
+            }
+        };
+        column.push(&value);
+        kinds.extend(Some(kind).filter(|kind| !kinds.contains(kind)));
+    }
+    let (field, texts) = column.finish(name)?;
+    // Dates beside times are midnights.
+    let kind = kinds.iter().flatten().max_by_key(|kind| **kind != DataType::Date32);
+    let kind = kind.filter(|_| !kinds.contains(&None));
+    let typed = kind
+        .and_then(|kind| cast(&texts, kind).ok())
+        .filter(|typed| typed.null_count() == texts.null_count());
+    Ok(match typed {
+        Some(typed) => (Arc::new(Field::new(name, typed.data_type().clone(), true)), typed),
+        None => (Arc::new(field), texts),
+    })
+}

@@ -1,0 +1,299 @@
+//! Writes a table. MySQL commits at every change of a table's shape, so a table that exists is
+//! written in one transaction and never changed, and a new one is renamed into place.
+
+use std::path::Path;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Float64Type, Int64Type};
+use headrace_engine::{Batch, Context, Error, Result, Sink};
+use mysql::prelude::Queryable;
+use mysql::{Conn, Value};
+
+use super::{Server, quoted, quoted_table, said};
+use crate::kind::{Kind, expect_keys, staging_name, table_exists, texts};
+use crate::{SqlWriteOptions, WriteMode, Writer};
+
+const MOST_VALUES: usize = 16_000;
+const STATEMENT_BYTES: usize = 1 << 20;
+/// Warnings that a value was cut, rounded or out of range.
+const LOSSES: [u32; 3] = [1264, 1265, 1292];
+/// A table needs a column, and the input may bring none.
+const FILLER: &str = "_empty";
+
+pub(crate) struct MysqlSink {
+    server: Server,
+    options: SqlWriteOptions,
+    load: Option<Load>,
+}
+
+struct Load {
+    session: Conn,
+    table: String,
+    exists: bool,
+    /// Present while a new table is being filled.
+    staging: Option<String>,
+    /// The columns of that table.
+    made: Vec<(String, Kind)>,
+}
+
+fn type_name(kind: &Kind, is_key: bool) -> String {
+    match kind {
+        Kind::Bool => "BOOLEAN",
+        Kind::Int32 => "INT",
+        Kind::Int64 => "BIGINT",
+        Kind::Float => "DOUBLE",
+        Kind::Decimal(Some((precision @ ..=65, scale @ ..=30))) => {
+            return format!("DECIMAL({precision},{scale})");
+        }
+        Kind::Decimal(_) => "DECIMAL(65,30)",
+        Kind::Bytes if is_key => "VARBINARY(255)",
+        Kind::Bytes => "LONGBLOB",
+        Kind::Date => "DATE",
+        Kind::Time => "TIME(6)",
+        Kind::Timestamp { .. } => "DATETIME(6)",
+        Kind::Json | Kind::List(_) => "JSON",
+        _ if is_key => "VARCHAR(255)",
+        Kind::Unknown | Kind::Text | Kind::Duration => "LONGTEXT",
+    }
+    .to_owned()
+}
+
+fn values(field: &Field, array: &ArrayRef, as_json: bool) -> Result<Vec<Value>> {
+    fn all<T: Into<Value>>(cells: impl IntoIterator<Item = Option<T>>) -> Result<Vec<Value>> {
+        Ok(cells.into_iter().map(Value::from).collect())
+    }
+    match Kind::of(field, array)? {
+        _ if as_json => all(&texts(field, array, true, false)?),
+        _ if headrace_engine::columns::json::is_json(field) => {
+            all(&texts(field, array, false, false)?)
+        }
+        Kind::Bool | Kind::Int32 | Kind::Int64 => {
+            all(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>())
+        }
+        Kind::Float => all(cast(array, &DataType::Float64)?.as_primitive::<Float64Type>()),
+        Kind::Bytes => all(cast(array, &DataType::Binary)?.as_binary::<i32>()),
+        Kind::Timestamp { .. } => all(texts(field, array, false, false)?
+            .iter()
+            .map(|cell| cell.map(|cell| cell.trim_end_matches('Z')))),
+        _ => all(&texts(field, array, false, false)?),
+    }
+}
+
+impl MysqlSink {
+    pub(crate) fn new(rest: &str, options: SqlWriteOptions) -> Result<Self> {
+        Ok(Self { server: Server::new(rest)?, options, load: None })
+    }
+}
+
+impl Writer for MysqlSink {
+    fn set_folder(&mut self, _: &Path) {}
+}
+
+fn opened(load: &mut Option<Load>) -> Result<&mut Load> {
+    load.as_mut().ok_or_else(|| Error::new("the sink is not open"))
+}
+
+impl Load {
+    fn run(&mut self, sql: &str) -> Result<()> {
+        self.session.query_drop(sql).map_err(said)
+    }
+
+    /// Adds and widens the new table's columns for `batch`, and says which of its own go to JSON.
+    fn fit(&mut self, batch: &Batch, key: &[String]) -> Result<Vec<bool>> {
+        let (mut changes, mut as_json, was_bare) = (Vec::new(), Vec::new(), self.made.is_empty());
+        for (field, array) in
+            batch.records().schema_ref().fields().iter().zip(batch.records().columns())
+        {
+            let (kind, column) = (Kind::of(field, array)?, quoted(field.name()));
+            let Some(staging) = self.staging.clone() else {
+                as_json.push(matches!(kind, Kind::Json | Kind::List(_)));
+                continue;
+            };
+            let is_key = key.iter().any(|name| name.eq_ignore_ascii_case(field.name()));
+            let known = self.made.iter().position(|(name, _)| name == field.name());
+            let old = known.map(|at| self.made[at].1.clone());
+            let new = old.as_ref().map_or(kind.clone(), |old| old.widened(&kind));
+            match known {
+                None => changes.push(format!("ADD {column} {}", type_name(&new, is_key))),
+                Some(_) if old.as_ref() == Some(&new) => {}
+                Some(_) => changes.push(format!("MODIFY {column} {}", type_name(&new, is_key))),
+            }
+            if old == Some(Kind::Text) && new == Kind::Json {
+                self.run(&format!("UPDATE {staging} SET {column} = JSON_QUOTE({column})"))?;
+            }
+            as_json.push(matches!(new, Kind::Json | Kind::List(_)));
+            match known {
+                Some(at) => self.made[at].1 = new,
+                None => self.made.push((field.name().clone(), new)),
+            }
+        }
+        if was_bare && !self.made.is_empty() {
+            changes.push(format!("DROP {FILLER}"));
+            let key: Vec<_> = key.iter().map(|name| quoted(name)).collect();
+            changes
+                .extend((!key.is_empty()).then(|| format!("ADD PRIMARY KEY ({})", key.join(", "))));
+        }
+        if let Some(staging) = self.staging.clone().filter(|_| !changes.is_empty()) {
+            self.run(&format!("ALTER TABLE {staging} {}", changes.join(", ")))?;
+        }
+        Ok(as_json)
+    }
+
+    fn insert(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
+        self.session.exec_drop(sql, values).map_err(said)?;
+        if self.session.warnings() == 0 {
+            return Ok(());
+        }
+        let warnings: Vec<(String, u32, String)> =
+            self.session.query("SHOW WARNINGS").map_err(said)?;
+        warnings
+            .into_iter()
+            .find(|(_, code, _)| LOSSES.contains(code))
+            .map_or(Ok(()), |loss| Err(Error::new(loss.2)))
+    }
+
+    /// Without such an index, every row would be added.
+    fn expect_unique(&mut self, key: &[String]) -> Result<()> {
+        let rows: Vec<mysql::Row> = self
+            .session
+            .query(format!("SHOW INDEX FROM {} WHERE Non_unique = 0", self.table))
+            .map_err(said)?;
+        let text = |row: &mysql::Row, name: &str| {
+            row.get_opt::<String, _>(name).and_then(Result::ok).unwrap_or_default()
+        };
+        let is_key = |index: &[mysql::Row]| {
+            index.len() == key.len()
+                && index.iter().all(|row| {
+                    key.iter().any(|name| name.eq_ignore_ascii_case(&text(row, "Column_name")))
+                })
+        };
+        if rows.chunk_by(|a, b| text(a, "Key_name") == text(b, "Key_name")).any(is_key) {
+            return Ok(());
+        }
+        Err(Error::new("an upsert needs a primary key or a unique index on exactly its `key`"))
+    }
+}
+
+impl Drop for Load {
+    fn drop(&mut self) {
+        if let Some(staging) = self.staging.take()
+            && self.run(&format!("DROP TABLE IF EXISTS {staging}")).is_err()
+        {
+            tracing::warn!("the staging table {staging} is left; drop it");
+        }
+    }
+}
+
+impl Sink for MysqlSink {
+    fn target(&self) -> Option<String> {
+        let (server, database) = (&self.server.0, self.server.0.get_db_name().unwrap_or_default());
+        Some(format!(
+            "the table `{}` of {}:{}/{database}",
+            self.options.table,
+            server.get_ip_or_hostname(),
+            server.get_tcp_port()
+        ))
+    }
+
+    fn open(&mut self, _: &Context) -> Result<()> {
+        let (mut session, SqlWriteOptions { table: name, mode, key }) =
+            (self.server.connect()?, &self.options);
+        let (database, table) = name
+            .split_once('.')
+            .map_or((None, &**name), |(database, table)| (Some(database), table));
+        let query = "SELECT engine FROM information_schema.tables WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
+        let engine: Option<Option<String>> =
+            session.exec_first(query, (database, table)).map_err(said)?;
+        let load = self.load.insert(Load {
+            session,
+            table: quoted_table(name),
+            exists: engine.is_some(),
+            staging: None,
+            made: Vec::new(),
+        });
+        load.run("SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', autocommit = 0")?;
+        match (mode, engine.map(Option::unwrap_or_default)) {
+            (WriteMode::Fail, Some(_)) => Err(table_exists(name)),
+            (WriteMode::Replace, _) | (_, None) => {
+                let staging = database.map(|database| quoted(database) + ".").unwrap_or_default()
+                    + &staging_name();
+                load.run(&format!(
+                    "CREATE TABLE {staging} ({FILLER} INT) CHARSET utf8mb4 COLLATE utf8mb4_bin"
+                ))?;
+                load.staging = Some(staging);
+                Ok(())
+            }
+            (_, Some(engine)) if ["MyISAM", "Aria", "MEMORY", "CSV"].contains(&&*engine) => {
+                Err(Error::new(format_args!(
+                    "a failed run could not be taken back from a table of the engine {engine}"
+                )))
+            }
+            (WriteMode::Upsert, _) => load.expect_unique(key),
+            _ => Ok(()),
+        }
+    }
+
+    fn write(&mut self, batch: Batch) -> Result<()> {
+        expect_keys(&batch, &self.options.key)?;
+        let (load, fields) = (opened(&mut self.load)?, batch.records().schema_ref().fields());
+        let as_json = load.fit(&batch, &self.options.key)?;
+        let columns = fields.iter().zip(batch.records().columns()).zip(as_json);
+        let columns = columns
+            .map(|((field, array), as_json)| values(field, array, as_json).map(Vec::into_iter));
+        let mut columns = columns.collect::<Result<Vec<_>>>()?;
+        let names: Vec<_> = fields.iter().map(|field| quoted(field.name())).collect();
+        let changes: Vec<_> = names.iter().map(|name| format!("{name} = VALUES({name})")).collect();
+        let ending = match self.options.mode {
+            WriteMode::Upsert => format!(" ON DUPLICATE KEY UPDATE {}", changes.join(", ")),
+            _ => String::new(),
+        };
+        let into = format!(
+            "INSERT INTO {} ({}) VALUES ",
+            load.staging.as_ref().unwrap_or(&load.table),
+            names.join(", ")
+        );
+        let (one_row, mut start) = (format!("({})", vec!["?"; names.len()].join(",")), 0);
+        while start < batch.num_rows() {
+            let (mut cells, mut bytes, mut end) = (Vec::new(), 0, start);
+            while end < batch.num_rows() && cells.len() < MOST_VALUES && bytes < STATEMENT_BYTES {
+                for cell in columns.iter_mut().filter_map(Iterator::next) {
+                    bytes += if let Value::Bytes(text) = &cell { text.len() } else { 8 };
+                    cells.push(cell);
+                }
+                end += 1;
+            }
+            let sql = format!("{into}{}{ending}", vec![&*one_row; end - start].join(","));
+            load.insert(&sql, cells).map_err(|error| {
+                error.at(format_args!("in the rows from {}", batch.location(start)))
+            })?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        let load = opened(&mut self.load)?;
+        // With no columns to make a new table of, the old ones stay.
+        if let Some(staging) = load.staging.take_if(|_| load.exists && load.made.is_empty()) {
+            return load.run(&format!("DROP TABLE {staging}; DELETE FROM {}", load.table));
+        }
+        load.run(if load.staging.is_some() { "COMMIT" } else { "DO 0" })
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let load = opened(&mut self.load)?;
+        let table = load.table.clone();
+        match load.staging.clone() {
+            None => load.run("COMMIT"),
+            Some(staging) if load.exists => {
+                load.run(&format!("RENAME TABLE {table} TO {staging}_old, {staging} TO {table}"))?;
+                load.staging = Some(staging + "_old");
+                Ok(())
+            }
+            Some(staging) => load
+                .run(&format!("RENAME TABLE {staging} TO {table}"))
+                .map(|()| load.staging = None),
+        }
+    }
+}

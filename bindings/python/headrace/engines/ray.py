@@ -1,0 +1,61 @@
+"""Runs pipes on Ray."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from headrace._errors import require
+from headrace.engines._cluster import Cluster, ClusterEngine, expect_listener
+
+_LOCAL = {"address": "local", "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+
+
+class _Ray(Cluster):
+    def __init__(self, address: str | None, settings: dict[str, Any]) -> None:
+        self._ray = require("ray", "ray")
+        self._is_ours = not self._ray.is_initialized()
+        address = address or os.environ.get("RAY_ADDRESS")
+        if self._is_ours and address:
+            expect_listener(address)
+        if self._is_ours:
+            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+            where = {"address": address} if address else _LOCAL
+            self._ray.init(**{"logging_level": "warning", **where, **settings})
+        self._call = self._ray.remote(lambda task: task())
+
+    def capacity(self) -> int:
+        return int(self._ray.cluster_resources().get("CPU", 1))
+
+    def on_each_worker(self, task: Callable[[], Any]) -> list[Any]:
+        on_node = require("ray.util.scheduling_strategies", "ray").NodeAffinitySchedulingStrategy
+        nodes = [
+            node for node in self._ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
+        ]
+        calls = [
+            self._call.options(scheduling_strategy=on_node(node["NodeID"], soft=False), num_cpus=0)
+            for node in nodes
+        ]
+        return list(self._ray.get([call.remote(task) for call in calls]))
+
+    def submit(self, task: Callable[[], Any]) -> Any:
+        return self._call.options(max_retries=3).remote(task)
+
+    def finished(self, futures: list[Any]) -> list[Any]:
+        return list(self._ray.wait(futures, timeout=0.1)[0])
+
+    def result(self, future: Any) -> Any:
+        return self._ray.get(future)
+
+    def cancel(self, future: Any) -> None:
+        self._ray.cancel(future, force=True)
+
+    def close(self) -> None:
+        if self._is_ours:
+            self._ray.shutdown()
+
+
+class RayEngine(ClusterEngine):
+    """Other keywords go to `ray.init`. With no `address`, a cluster is started on loopback."""
+
+    def _connect(self) -> Cluster:
+        return _Ray(self.address, self._settings)

@@ -1,0 +1,5 @@
+"""The name that ZooPipe's documentation uses."""
+
+from headrace.engines.zooparallel import ZooParallelPoolEngine
+
+ZoosyncPoolEngine = ZooParallelPoolEngine

@@ -1,0 +1,37 @@
+"""Reads a workbook."""
+
+import os
+
+from headrace import _native
+from headrace.input_adapter.base import BaseInputAdapter, _Path
+
+
+class ExcelInputAdapter(BaseInputAdapter):
+    """`sheet` is a name or an index from 0. Numbers are floats, and dates are dates."""
+
+    def __init__(
+        self,
+        source: _Path,
+        sheet: str | int | None = None,
+        skip_rows: int = 0,
+        fieldnames: list[str] | None = None,
+        generate_ids: bool = True,
+    ) -> None:
+        self.source_path = os.fspath(source)
+        self.sheet = sheet
+        self.skip_rows = skip_rows
+        self.fieldnames = fieldnames
+        self.generate_ids = generate_ids
+
+    def get_native_reader(self) -> _native.Reader:
+        sheet = self.sheet
+        if isinstance(sheet, int):
+            names = _native.describe_file(self.source_path, "xlsx")[1]
+            sheet = names[sheet] if 0 <= sheet < len(names) else str(sheet)
+        settings = {
+            "format": "xlsx",
+            "sheet": sheet,
+            "skip_rows": self.skip_rows or None,
+            "header": self.fieldnames,
+        }
+        return self._with_ids(_native.Reader.file(self.source_path, settings))

@@ -1,0 +1,82 @@
+//! The entries that row hooks work on, and what becomes of each afterwards.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString};
+
+use crate::helper;
+
+type Values<'py> = Vec<Bound<'py, PyAny>>;
+
+/// The 32 hex digits of a random UUID.
+fn random_id<'py>(py: Python<'py>, random: &mut fastrand::Rng) -> Bound<'py, PyString> {
+    let bits = random.u128(..) & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62);
+    let digits: [u8; 32] =
+        std::array::from_fn(|at| b"0123456789abcdef"[(bits >> (124 - 4 * at)) as usize & 15]);
+    PyString::new(py, str::from_utf8(&digits).unwrap_or_default())
+}
+
+/// Wraps each row. `first` is the first one's position.
+pub(crate) fn wrap<'py>(
+    py: Python<'py>,
+    rows: Values<'py>,
+    first: u64,
+    with_ids: bool,
+) -> PyResult<Bound<'py, PyList>> {
+    let blank = helper(py, "structs", "_BLANK_ENTRY")?.cast_into::<PyDict>()?;
+    // Seeded by the system for each batch, or forked workers would all draw the same ids.
+    let seed = py.import("os")?.call_method1("urandom", (8,))?.extract::<[u8; 8]>()?;
+    let mut random = fastrand::Rng::with_seed(u64::from_le_bytes(seed));
+    let entries = PyList::empty(py);
+    for (position, row) in (first..).zip(rows) {
+        let entry = blank.copy()?;
+        if with_ids {
+            entry.set_item(intern!(py, "id"), random_id(py, &mut random))?;
+        }
+        entry.set_item(intern!(py, "position"), position)?;
+        entry.set_item(intern!(py, "raw_data"), row)?;
+        entry.set_item(intern!(py, "errors"), PyList::empty(py))?;
+        entry.set_item(intern!(py, "metadata"), PyDict::new(py))?;
+        entries.append(entry)?;
+    }
+    Ok(entries)
+}
+
+/// Runs `work` with the cycle collector off. What is built there is all alive, so a collection
+/// would only walk it.
+pub(crate) fn without_collections<T>(
+    py: Python,
+    work: impl FnOnce() -> PyResult<T>,
+) -> PyResult<T> {
+    let gc = py.import("gc")?;
+    if !gc.call_method0("isenabled")?.is_truthy()? {
+        return work();
+    }
+    gc.call_method0("disable")?;
+    let outcome = work();
+    gc.call_method0("enable").and(outcome)
+}
+
+/// Gives `take` each entry, the row that it stands for, and whether it has failed.
+pub(crate) fn unwrap<'py>(
+    entries: &Bound<'py, PyAny>,
+    mut take: impl FnMut(&Bound<'py, PyDict>, Bound<'py, PyAny>, bool) -> PyResult<()>,
+) -> PyResult<()> {
+    let py = entries.py();
+    let statuses = helper(py, "structs", "EntryStatus")?;
+    let (validated, failed) = (statuses.getattr("VALIDATED")?, statuses.getattr("FAILED")?);
+    let malformed = || PyTypeError::new_err("an entry must be a dict with `status` and `raw_data`");
+    for entry in entries.cast::<PyList>()? {
+        let entry = entry.cast::<PyDict>().map_err(|_| malformed())?;
+        let status = entry.get_item(intern!(py, "status"))?.ok_or_else(malformed)?;
+        let checked = match status.is(&validated) {
+            true => entry.get_item(intern!(py, "validated_data"))?.filter(|row| !row.is_none()),
+            false => None,
+        };
+        let row = checked
+            .map_or_else(|| entry.get_item(intern!(py, "raw_data"))?.ok_or_else(malformed), Ok)?;
+        take(entry, row, status.is(&failed))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! Gives the loader the Python classes, modules and clusters that a pipeline names.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use headrace::embed::{Class, Cluster, Host, Modules, Shard};
+use headrace::{BaseHook, Batch, Context, Encoder, Error, Feed, Result, Sink, Source};
+use pyo3::prelude::*;
+use serde_json::Value as Json;
+
+use crate::adapters::{Input, Iterated, Reader, Writer, typed_batch};
+use crate::class_hook::ClassHook;
+use crate::errors::{OrRaise, in_python};
+use crate::helper;
+use crate::modules::Integration;
+use crate::run::{Control, Scope, registry};
+use crate::to_python::from_serde;
+
+pub(crate) struct Interpreter;
+
+fn make<'py>(
+    py: Python<'py>,
+    maker: &str,
+    class: &Class,
+    workers: Option<usize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let arguments =
+        (class.name, from_serde(py, &class.options)?, Scope(class.scope.clone()), workers);
+    helper(py, "_hosting", maker)?.call1(arguments)
+}
+
+impl Host for Interpreter {
+    fn hook(&self, class: Class, workers: Option<usize>) -> Result<Box<dyn BaseHook>> {
+        Ok(Box::new(in_python(|py| ClassHook::new(make(py, "hook", &class, workers)?, workers))?))
+    }
+
+    fn source(&self, class: Class) -> Result<Box<dyn Source>> {
+        let adapter = in_python(|py| make(py, "source", &class, None).map(Bound::unbind))?;
+        Ok(Box::new(Late { adapter, opened: None::<Box<dyn Source>> }))
+    }
+
+    fn sink(&self, class: Class) -> Result<Box<dyn Sink>> {
+        let adapter = in_python(|py| make(py, "sink", &class, None).map(Bound::unbind))?;
+        Ok(Box::new(Late { adapter, opened: None::<Box<dyn Sink>> }))
+    }
+
+    fn cluster(&self, address: &str) -> Result<Box<dyn Cluster>> {
+        let connect =
+            |py: Python| Ok(helper(py, "engines._cluster", "connect")?.call1((address,))?.unbind());
+        Ok(Box::new(PyCluster(in_python(connect)?)))
+    }
+
+    fn load(&self, config: Json, file: &Path, scope: &headrace::Scope) -> Result<Arc<dyn Modules>> {
+        let load = |py: Python| {
+            let arguments = (from_serde(py, &config)?, file, Scope(scope.clone()));
+            Integration::new(helper(py, "oaa._host", "load")?.call1(arguments)?)
+        };
+        Ok(Arc::new(in_python(load)?))
+    }
+
+    fn bundle(&self, folder: &Path, zip: bool, output: Option<&Path>) -> Result<()> {
+        in_python(|py| helper(py, "oaa._bundle", "bundle")?.call1((folder, zip, output)).map(drop))
+    }
+}
+
+/// An adapter that is asked for its reader or writer only when the run begins.
+struct Late<T> {
+    adapter: Py<PyAny>,
+    opened: Option<T>,
+}
+
+impl<T> Late<T> {
+    fn opened(&mut self) -> Result<&mut T> {
+        self.opened.as_mut().ok_or_else(|| Error::new("the adapter is not open"))
+    }
+}
+
+impl Source for Late<Box<dyn Source>> {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        let input = in_python(|py| {
+            self.adapter
+                .bind(py)
+                .call_method0("get_native_reader")?
+                .cast::<Reader>()?
+                .borrow()
+                .take()
+        })?;
+        let source = match input {
+            Input::Engine(source) => source,
+            Input::Objects(rows) => Box::new(Iterated(rows, typed_batch)),
+        };
+        self.opened.insert(source).open(context)
+    }
+
+    fn read(&mut self, feed: &mut Feed) -> Result<()> {
+        self.opened()?.read(feed)
+    }
+}
+
+impl Sink for Late<Box<dyn Sink>> {
+    fn open(&mut self, context: &Context) -> Result<()> {
+        let sink = in_python(|py| {
+            self.adapter
+                .bind(py)
+                .call_method0("get_native_writer")?
+                .cast::<Writer>()?
+                .borrow()
+                .take()
+        })?;
+        self.opened.insert(sink).open(context)
+    }
+
+    fn encoder(&self) -> Option<Encoder> {
+        self.opened.as_ref()?.encoder()
+    }
+
+    fn write(&mut self, batch: Batch) -> Result<()> {
+        self.opened()?.write(batch)
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        self.opened()?.prepare()
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.opened()?.commit()
+    }
+}
+
+struct PyCluster(Py<PyAny>);
+
+impl Cluster for PyCluster {
+    fn capacity(&self) -> Result<usize> {
+        in_python(|py| self.0.call_method0(py, "capacity")?.extract(py))
+    }
+
+    fn probe(&self, shard: &str) -> Result<()> {
+        in_python(|py| self.0.call_method1(py, "probe_shard", (shard,)).map(drop))
+    }
+
+    fn run(&self, shards: Vec<String>, control: &headrace::Control) -> Result<Vec<String>> {
+        in_python(|py| {
+            self.0.call_method1(py, "run_shards", (shards, Control(control.clone())))?.extract(py)
+        })
+    }
+}
+
+impl Drop for PyCluster {
+    fn drop(&mut self) {
+        if let Err(error) = in_python(|py| self.0.call_method0(py, "close").map(drop)) {
+            tracing::warn!("cannot leave the cluster: {error}");
+        }
+    }
+}
+
+/// On a cluster's worker: runs one share of a pipeline file, or only checks that it could.
+#[pyfunction]
+pub(crate) fn run_shard(py: Python, shard: &str, only_probe: bool) -> PyResult<String> {
+    crate::logs::start();
+    let shard: Shard = serde_json::from_str(shard).or_raise()?;
+    let run = || {
+        if only_probe {
+            shard.probe(&registry()).map(|()| String::new())
+        } else {
+            shard.run(&registry())
+        }
+    };
+    py.detach(run).or_raise()
+}

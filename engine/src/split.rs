@@ -1,0 +1,170 @@
+//! Cuts a graph in three for a cluster: what joins need first, what each task does with its share
+//! of the input, and the rest. Tables pass from one part to the next through staged files.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::graph::{RAW_SUFFIX, REJECTS_SUFFIX, Step};
+use crate::run::reachable;
+use crate::{Feed, Graph, Node, Result, Sink, Source};
+
+/// Where the parts keep the tables that they hand on.
+pub trait Staging {
+    /// Takes one table from the part that is being built.
+    fn sink(&self, table: &str, is_sharded: bool) -> Result<Box<dyn Sink>>;
+
+    /// Gives it back: if it `is_sharded`, the rows of every task in order.
+    fn source(&self, table: &str, is_sharded: bool) -> Result<Box<dyn Source>>;
+}
+
+/// A graph's three parts, to be run in this order.
+#[derive(Default)]
+pub struct Split {
+    /// Runs on the driver.
+    pub before: Graph,
+    /// Runs in each task.
+    pub shard: Graph,
+    /// Runs on the driver, and has all the sinks.
+    pub after: Graph,
+}
+
+/// Where each node runs.
+#[derive(Default)]
+pub struct Placement {
+    before: HashSet<String>,
+    /// For each sharded node, how many of its steps run in the tasks.
+    sharded: HashMap<String, usize>,
+    /// The same, counting only the steps that an outline shows.
+    shown: HashMap<String, usize>,
+}
+
+impl Placement {
+    /// True if nothing can be split.
+    pub fn is_empty(&self) -> bool {
+        self.sharded.is_empty()
+    }
+
+    /// How many of the node's steps run in the tasks, if it starts there.
+    pub fn sharded_steps(&self, node: &str) -> Option<usize> {
+        self.shown.get(node).copied()
+    }
+}
+
+struct NoRows;
+
+impl Source for NoRows {
+    fn read(&mut self, _: &mut Feed) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Graph {
+    /// Decides where each node runs, and leaves share `index` of `count` to the sharded sources.
+    pub fn place(&mut self, index: usize, count: usize) -> Placement {
+        self.nodes.iter_mut().for_each(|node| Step::sort(&mut node.steps));
+        let hoped = self.shard_all_but(HashSet::new());
+        let sharded_steps =
+            self.nodes.iter().filter(|node| node.sink.is_none()).flat_map(|node| {
+                &node.steps[..hoped.sharded.get(&node.name).copied().unwrap_or(0)]
+            });
+        let sides =
+            sharded_steps.flat_map(Step::side_inputs).filter_map(|side| self.producer(&side));
+        let before = reachable(sides.collect::<Vec<_>>(), |node| {
+            self.nodes[node].all_inputs().filter_map(|input| self.producer(&input)).collect()
+        });
+        let placement =
+            self.shard_all_but(before.iter().map(|&at| self.nodes[at].name.clone()).collect());
+        for node in self.nodes.iter_mut().filter(|node| placement.sharded.contains_key(&node.name))
+        {
+            node.source.iter_mut().for_each(|source| source.keep_share(index, count));
+        }
+        placement
+    }
+
+    fn shard_all_but(&self, before: HashSet<String>) -> Placement {
+        let inputs: HashSet<String> = self.nodes.iter().flat_map(Node::all_inputs).collect();
+        // Raw rows and rejects are not staged for a join.
+        let sides = self.nodes.iter().flat_map(|node| &node.steps).flat_map(Step::side_inputs);
+        let can_join = !inputs.iter().any(|input| input.ends_with(RAW_SUFFIX))
+            && !{ sides }.any(|side| side.ends_with(REJECTS_SUFFIX));
+        let (mut sharded, mut shown, mut whole) = (HashMap::new(), HashMap::new(), HashSet::new());
+        let mut waiting: Vec<_> = self.nodes.iter().filter(|node| node.sink.is_none()).collect();
+        waiting.retain(|node| !before.contains(&node.name));
+        while let Some(next) =
+            waiting.iter().position(|node| match (&node.source, &node.inputs[..]) {
+                (Some(source), _) => source.can_share(),
+                (None, [parent]) => whole.contains(parent),
+                (None, _) => false,
+            })
+        {
+            let node = waiting.remove(next);
+            let steps = node.steps.iter().take_while(|step| match step {
+                Step::Hook(hook) | Step::Fixed(hook) => !hook.needs_all_rows(),
+                Step::Stage(stage) => {
+                    !stage.needs_all_rows() && (can_join || stage.side_inputs().is_empty())
+                }
+                Step::Raw => !inputs.contains(&format!("{}{RAW_SUFFIX}", node.name)),
+            });
+            let steps = steps.count();
+            shown.insert(
+                node.name.clone(),
+                node.steps[..steps].iter().filter(|step| !matches!(step, Step::Raw)).count(),
+            );
+            sharded.insert(node.name.clone(), steps);
+            whole.extend((steps == node.steps.len()).then(|| node.name.clone()));
+        }
+        Placement { before, sharded, shown }
+    }
+
+    /// Cuts the graph as `placement` says.
+    pub fn split(mut self, placement: &Placement, staging: &dyn Staging) -> Result<Split> {
+        let Placement { before, sharded, .. } = placement;
+        let (mut in_tasks, mut afterwards, mut anywhere) =
+            (HashSet::new(), HashSet::new(), HashSet::new());
+        for node in &self.nodes {
+            anywhere.extend(node.all_inputs());
+            match sharded.get(&node.name).filter(|_| node.sink.is_none()) {
+                Some(&cut) => {
+                    in_tasks.extend(node.steps[..cut].iter().flat_map(Step::side_inputs));
+                    afterwards.extend(node.steps[cut..].iter().flat_map(Step::side_inputs));
+                    afterwards.extend((cut < node.steps.len()).then(|| node.name.clone()));
+                }
+                None if node.sink.is_none() && before.contains(&node.name) => {}
+                None => afterwards.extend(node.all_inputs()),
+            }
+        }
+        let (mut split, mut earlier_rejects) = (Split::default(), HashMap::new());
+        for (number, mut node) in self.nodes.drain(..).enumerate() {
+            let (name, is_sharded) = (node.name.clone(), sharded.contains_key(&node.name));
+            if node.sink.is_some() || !(is_sharded || before.contains(&name)) {
+                split.after.nodes.push(node);
+                continue;
+            }
+            let rest = sharded.get(&name).map(|&cut| node.steps.split_off(cut)).unwrap_or_default();
+            let (rows, rejects) = (format!("{number}-rows"), format!("{name}{REJECTS_SUFFIX}"));
+            let part = if is_sharded { &mut split.shard } else { &mut split.before };
+            part.nodes.push(node);
+            if afterwards.contains(&name) || in_tasks.contains(&name) {
+                part.sink(&rows, [&name], staging.sink(&rows, is_sharded)?);
+            }
+            if anywhere.contains(&rejects) {
+                let (table, earlier) =
+                    (format!("{number}-rejects"), format!("{name} (rejected earlier)"));
+                part.sink(&table, [&rejects], staging.sink(&table, is_sharded)?);
+                split.after.source(&earlier, staging.source(&table, is_sharded)?);
+                earlier_rejects.insert(rejects, earlier);
+            }
+            if in_tasks.contains(&name) {
+                split.shard.source(&name, staging.source(&rows, is_sharded)?);
+            }
+            let staged = afterwards.contains(&name).then(|| staging.source(&rows, is_sharded));
+            split.after.source(&name, staged.unwrap_or_else(|| Ok(Box::new(NoRows)))?).steps = rest;
+        }
+        for node in &mut split.after.nodes {
+            let inputs = node.inputs.drain(..);
+            let inputs = inputs
+                .flat_map(|input| earlier_rejects.get(&input).cloned().into_iter().chain([input]));
+            node.inputs = inputs.collect();
+        }
+        Ok(split)
+    }
+}
