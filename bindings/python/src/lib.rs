@@ -31,6 +31,8 @@ mod _native {
     #[pymodule_export]
     use crate::host::run_shard;
     #[pymodule_export]
+    use crate::logs::{is_command, log};
+    #[pymodule_export]
     use crate::pipe::run_pipe;
     #[pymodule_export]
     use crate::run::{Control, Scope, cli, resident_bytes, run};

@@ -1,6 +1,8 @@
-//! Sends the engine's messages to the Python logger `headrace.engine`.
+//! Gives a run one log: Python's, or under the `headrace` command the engine's.
 
 use std::fmt::Debug;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::prelude::*;
 use tracing::field::Field;
@@ -8,6 +10,25 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+pub(crate) static IS_COMMAND: AtomicBool = AtomicBool::new(false);
+
+#[pyfunction]
+pub(crate) fn is_command() -> bool {
+    IS_COMMAND.load(Relaxed)
+}
+
+/// `level` is one of Python's.
+#[pyfunction]
+pub(crate) fn log(py: Python, level: u32, message: &str) {
+    py.detach(|| match level {
+        40.. => tracing::error!("{message}"),
+        30.. => tracing::warn!("{message}"),
+        20.. => tracing::info!("{message}"),
+        _ => tracing::debug!("{message}"),
+    });
+}
+
+/// Sends the engine's messages to the logger `headrace.engine`.
 struct ToLogging;
 
 pub(crate) fn start() {

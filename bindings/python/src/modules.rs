@@ -14,7 +14,7 @@ use crate::errors::in_python;
 use crate::from_python::{FromPython, Style};
 use crate::to_python::{ToPython, from_serde};
 
-/// Wraps a `headrace.oaa._integration.Integration`.
+/// Wraps a `headrace.oaa._host.Integration`.
 pub(crate) struct Integration {
     object: Py<PyAny>,
     common_hooks: Vec<(String, String)>,
@@ -67,6 +67,10 @@ impl Modules for Integration {
                 hook.map(|(name, options)| from_serde(py, options).map(|options| (name, options)));
             self.object.call_method1(py, "pre_run", (hook.transpose()?,)).map(drop)
         })
+    }
+
+    fn connected(&self, source: &str) -> Result<Vec<String>> {
+        in_python(|py| self.object.call_method1(py, "connected", (source,))?.extract(py))
     }
 
     fn credential(&self, backend: &str, options: &Json) -> Result<String> {

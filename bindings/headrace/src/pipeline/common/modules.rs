@@ -76,6 +76,12 @@ fn register(catalog: &mut Catalog, modules: Arc<dyn Modules>) {
         let own = modules.clone();
         catalog.listeners.push((Event::PreRun, Arc::new(move |_| own.pre_run(None))));
     }
+    let own = modules.clone();
+    let connected = move |occasion: &mut Occasion| {
+        let statements = own.connected(occasion.source().unwrap_or_default())?;
+        statements.iter().try_for_each(|sql| occasion.execute_sql(sql))
+    };
+    catalog.listeners.push((Event::PostDbConnect, Arc::new(connected)));
     catalog.modules = Some(modules);
 }
 

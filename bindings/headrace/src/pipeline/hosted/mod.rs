@@ -68,6 +68,9 @@ pub trait Modules: Send + Sync {
     /// Calls those listeners, or else this common hook with its options.
     fn pre_run(&self, hook: Option<(&str, &Json)>) -> Result<()>;
 
+    /// The statements that they want run in a source's new database session.
+    fn connected(&self, source: &str) -> Result<Vec<String>>;
+
     /// Asks a backend for its secret.
     fn credential(&self, backend: &str, options: &Json) -> Result<String>;
 

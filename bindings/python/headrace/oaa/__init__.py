@@ -1,0 +1,1 @@
+"""oaa-runner's Python API. While headrace runs an integration, `import oaa` gives this package."""

@@ -1,0 +1,1 @@
+"""The `runner` that push hooks and preflight checks get."""

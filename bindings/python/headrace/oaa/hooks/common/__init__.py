@@ -1,0 +1,1 @@
+"""What the built-in common hooks let an integration add."""
