@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import textwrap
 from decimal import Decimal
 from pathlib import Path
@@ -13,6 +14,7 @@ from fake_services import FakeServices
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADRACE = os.path.abspath(os.environ.get("HEADRACE", ROOT / "target" / "debug" / "headrace"))
+PYTHON_HEADRACE = [sys.executable, "-m", "headrace"]
 
 # Tiny batches expose boundary faults, several threads ordering faults, one byte spilling faults.
 TUNINGS = {
@@ -25,8 +27,8 @@ TUNINGS = {
 class Project:
     """A folder with a pipeline and its files."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, program=(HEADRACE,)):
+        self.folder, self.program = folder, program
 
     def __truediv__(self, name):
         return self.folder / name
@@ -52,13 +54,13 @@ class Project:
         return [json.loads(line, parse_float=Decimal if exact else float) for line in lines]
 
     def start(self, *args, env=None, **options):
-        command = [HEADRACE, *map(str, args)]
+        command = [*self.program, *map(str, args)]
         return subprocess.Popen(command, cwd=self.folder, env=os.environ | (env or {}), **options)
 
     def command(self, *args, status=0, env=None, stdin=""):
         """Run `headrace ARGS` and check its exit status."""
         done = subprocess.run(
-            [HEADRACE, *map(str, args)],
+            [*self.program, *map(str, args)],
             cwd=self.folder,
             env=os.environ | (env or {}),
             input=stdin,
@@ -75,10 +77,28 @@ class Project:
         self.write("pipeline.yaml", pipeline)
         return self.command("run", "pipeline.yaml", *args, **options)
 
+    def payload(self, pipeline, *args, **options):
+        """The OAA payload that `pipeline` builds offline."""
+        return json.loads(self.run(pipeline, "--no-push", "--print-json", *args, **options).stdout)
+
+    def script(self, code, status=0):
+        """Run a Python program in the folder."""
+        self.write("program.py", code)
+        command = [sys.executable, "program.py"]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=200)
+        assert done.returncode == status, done.stderr
+        return done
+
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def python_project(tmp_path):
+    """A project whose `headrace` is the wheel's, with Python enabled."""
+    return Project(tmp_path, PYTHON_HEADRACE)
 
 
 @pytest.fixture(params=TUNINGS.values(), ids=TUNINGS.keys())

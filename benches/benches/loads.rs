@@ -1,4 +1,4 @@
-//! Bulk loads from file to published output, the cost of a hook chain, and scaling with threads.
+//! Bulk loads from file to published output, OAA payloads, hook chains, and scaling with threads.
 
 use std::fmt::Write;
 use std::thread::available_parallelism;
@@ -12,6 +12,18 @@ const ROWS: u64 = 500_000;
 const TYPES: &str = "{id: int64, quantity: int64, price: float64, ordered_at: timestamp}";
 const PARQUET: &str = "path: out.parquet";
 const SQLITE: &str = "url: 'sqlite:out.db', table: orders, mode: replace";
+/// `sqlite_streaming_push` has the payload written, although it is neither pushed nor printed.
+const PAYLOAD: &str = "
+app: {name: Shop, application_type: Shop}
+run_params: {no_push: true}
+common_hooks: [sqlite_streaming_push]
+sources:
+  customers:
+    path: orders.csv
+    destination: LocalUser
+    field_mapping: {id: unique_id, email: name, note: {custom_type: STRING}}
+    generators: {by_status: {generator_type: local_group, source_field: status}}
+";
 
 struct PassThrough;
 
@@ -38,6 +50,11 @@ fn main() {
         loads.bench_function(name, |bencher| bencher.iter(|| run(&registry, &defaults)));
     }
     loads.finish();
+
+    let mut payloads = group(&mut criterion, "oaa");
+    let run = workspace.pipeline(PAYLOAD);
+    payloads.bench_function("rows_to_payload", |bencher| bencher.iter(|| run(&registry, &defaults)));
+    payloads.finish();
 
     let mut chains = group(&mut criterion, "hook_chain");
     for hooks in [0, 1, 100] {

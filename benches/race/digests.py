@@ -1,5 +1,6 @@
 """Digests that are equal when two tools wrote the same rows, in whatever order."""
 
+import json
 import sqlite3
 from collections.abc import Hashable
 from contextlib import closing
@@ -23,3 +24,16 @@ def of_sqlite(path: Path) -> Hashable:
     names = "order_id, customer, email, country, status, quantity, price, ordered_at, gift, note"
     with closing(sqlite3.connect(path)) as database:
         return sum(map(hash, database.execute(f"SELECT {names} FROM orders")))
+
+
+def of_payload(path: Path) -> Hashable:
+    """Independent of the order of keys and of lists."""
+
+    def digest(value: object) -> int:
+        if isinstance(value, dict):
+            return hash(frozenset((key, digest(item)) for key, item in value.items()))
+        if isinstance(value, list):
+            return hash(tuple(sorted(map(digest, value))))
+        return hash(repr(value))
+
+    return digest(json.loads(path.read_bytes()))

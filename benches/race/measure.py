@@ -42,24 +42,29 @@ def peak_rss(root: psutil.Process, done: threading.Event) -> int:
     return peak
 
 
+def measure(command: Command, folder: str, env: dict[str, str], stdout: Path) -> tuple[float, float]:
+    """The seconds and the peak megabytes of `command`, run in a workload's folder."""
+    done = threading.Event()
+    with stdout.open("wb") as out, tempfile.TemporaryFile("w+") as log, ThreadPoolExecutor() as pool:
+        start = time.perf_counter()
+        process = psutil.Popen(
+            command, cwd=WORKLOADS / folder, env=os.environ | env | BYTECODE, stdout=out, stderr=log
+        )
+        peak = pool.submit(peak_rss, process, done)
+        try:
+            _, status = os.waitpid(process.pid, 0)
+            seconds = time.perf_counter() - start
+        finally:
+            done.set()
+        if status:
+            log.seek(0)
+            sys.exit(f"{log.read()[-1500:]}\nfailed: {' '.join(command[1:])}")
+    return seconds, peak.result() / 1e6
+
+
 def run_once(race: Race, command: Command, data: Path, check: bool) -> Lap:
     """Run `command` on the files in `data`; with `check`, also take the output's digest."""
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        out, stdout, stderr = (Path(scratch, n) for n in (race.output, "stdout.json", "stderr"))
-        env = os.environ | {"DATA": str(data), "OUT": str(out), **BYTECODE}
-        done = threading.Event()
-        with stdout.open("wb") as to_out, stderr.open("wb") as to_err, ThreadPoolExecutor() as pool:
-            start = time.perf_counter()
-            process = psutil.Popen(
-                command, cwd=WORKLOADS / race.folder, env=env, stdout=to_out, stderr=to_err
-            )
-            peak = pool.submit(peak_rss, process, done)
-            try:
-                _, status = os.waitpid(process.pid, 0)
-                seconds = time.perf_counter() - start
-            finally:
-                done.set()
-        if status:
-            sys.exit(f"{stderr.read_text()[-1500:]}\nfailed: {' '.join(command[1:])}")
-        digest = race.digest(out) if check else None
-        return Lap(seconds, peak.result() / 1e6, out.stat().st_size / 1e6, digest)
+        out, stdout = Path(scratch, race.output), Path(scratch, "stdout.json")
+        seconds, peak = measure(command, race.folder, {"DATA": str(data), "OUT": str(out)}, stdout)
+        return Lap(seconds, peak, out.stat().st_size / 1e6, race.digest(out) if check else None)

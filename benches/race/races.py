@@ -43,6 +43,42 @@ def to_parquet(workload: str) -> Race:
     )
 
 
+def hook(workers: int, peak_mb: float) -> Race:
+    return Race(
+        folder="hook",
+        data="orders",
+        rows=1_000_000,
+        output="out.jsonl",
+        digest=digests.of_table,
+        ours=[PYTHON, "job.py", "headrace", str(workers)],
+        peers={"zoopipe": [PYTHON, "job.py", "zoopipe", str(workers)]},
+        speedup={"zoopipe": 3},
+        peak_mb=peak_mb,
+        slow={"zoopipe"},
+    )
+
+
+def payload(config: str, users: int, peer: str, speedup: float, peak_mb: float) -> Race:
+    folder, file = config.split("/")
+    runner = str(Path(PYTHON).with_name("oaa"))
+    commands = {
+        "oaa-runner": [runner, *"app --config-file=config.yaml --no-push=True --print-json=True run".split()],
+        "oaaclient": [PYTHON, "by_hand.py"],
+    }
+    return Race(
+        folder=folder,
+        data="identities",
+        rows=users,
+        output="stdout.json",
+        digest=digests.of_payload,
+        ours=[HEADRACE, "run", file, "--no-push", "--print-json"],
+        peers={peer: commands[peer]},
+        speedup={peer: speedup},
+        peak_mb=peak_mb,
+        slow={peer},
+    )
+
+
 RACES = {
     "convert": to_parquet("convert"),
     "clean": to_parquet("clean"),
@@ -68,4 +104,20 @@ RACES = {
         peak_mb=150,
         slow={"zoopipe"},
     ),
+    "hook": hook(1, peak_mb=100),
+    "hook_processes": hook(os.cpu_count() or 1, peak_mb=200),
+    "arrow_hook": Race(
+        folder="arrow_hook",
+        data="orders",
+        rows=4_000_000,
+        output="out.parquet",
+        digest=digests.of_table,
+        peers={"no-hook": [HEADRACE, "run", "../convert/pipeline.yaml"]},
+        speedup={"no-hook": 0.91},
+        peak_mb=200,
+    ),
+    "oaa": payload("oaa/config.yaml", 20_000, "oaa-runner", 200, peak_mb=80),
+    "oaa_large": payload("oaa/config.yaml", 500_000, "oaaclient", 25, peak_mb=250),
+    "oaa_hooks": payload("oaa_hooks/config.yaml", 100_000, "oaa-runner", 4, peak_mb=290),
+    "oaa_junction": payload("oaa_hooks/junction.yaml", 100_000, "oaa-runner", 50, peak_mb=100),
 }

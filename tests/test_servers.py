@@ -1,0 +1,148 @@
+"""PostgreSQL and MariaDB: exact types, every mode, and loads that break half-way."""
+
+import datetime
+import subprocess
+import uuid
+from decimal import Decimal
+
+import psycopg
+import pymysql
+import pytest
+import servers
+
+pytestmark = pytest.mark.xdist_group("databases")
+
+
+class Database:
+    def __init__(self, url, connection):
+        self.url, self.connection = url, connection
+
+    def __call__(self, sql):
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql)
+            return [tuple(row) for row in cursor.fetchall()] if cursor.description else None
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with servers.postgres() as (url, certificate), psycopg.connect(url, autocommit=True) as session:
+        database = Database(url, session)
+        database.certificate = certificate
+        yield database
+
+
+@pytest.fixture(scope="module")
+def mariadb():
+    with servers.mariadb() as port:
+        session = pymysql.connect(host="127.0.0.1", port=port, user="root", autocommit=True)
+        database = Database(f"mysql://tester:hunter2secret@127.0.0.1:{port}/shop", session)
+        database("create database shop character set utf8mb4")
+        database("grant all on shop.* to tester@localhost identified by 'hunter2secret'")
+        database("use shop")
+        yield database
+
+
+@pytest.fixture(params=["postgres", "mariadb"])
+def database(request):
+    database = request.getfixturevalue(request.param)
+    database("drop table if exists t")
+    return database
+
+
+def load(database, options="", source="path: in.jsonl"):
+    return f"""
+    sources: {{rows: {{{source}}}}}
+    sinks: {{out: {{input: rows, url: "{database.url}", table: t, {options}}}}}
+    """
+
+
+def dump(url, what="table: t", path="out.jsonl"):
+    return f"""
+    sources: {{rows: {{url: "{url}", {what}}}}}
+    sinks: {{out: {{input: rows, path: {path}}}}}
+    """
+
+
+def test_values_and_awkward_names_come_back(project, database, tuning):
+    name = 'order "by" `x`; --'
+    rows = [
+        {"id": 2**62, name: "Zoë 🙂 \\ ' \t\n", "price": 0.1, "ok": True, "amount": "12.50"},
+        {"id": -1, name: None, "price": None, "ok": False, "amount": "-0.01"},
+    ]
+    times = {"day": "2024-02-29", "at": "2024-02-29T10:00:00.123456Z"}
+    project.write_rows("in.jsonl", [row | times for row in rows])
+    typed = 'path: in.jsonl, schema: {amount: "decimal(9,2)", day: date, at: timestamp}'
+    project.run(load(database, source=typed), *tuning)
+    assert database("select amount, day from t")[0] == (Decimal("12.50"), datetime.date(2024, 2, 29))
+    project.run(dump(database.url), *tuning)
+    assert project.rows() == [row | times | {"amount": float(row["amount"])} for row in rows]
+
+
+def test_modes(project, database):
+    project.write_rows("in.jsonl", [{"id": 1, "v": "a"}, {"id": 2, "v": "b"}])
+    project.run(load(database, "mode: upsert, key: id"))
+    assert "exists" in project.run(load(database), status=1).stderr
+    project.write_rows("in.jsonl", [{"id": 2, "v": "c"}, {"id": 3, "v": "d"}, {"id": 3, "v": "e"}])
+    project.run(load(database, "mode: upsert, key: id"))
+    assert database("select id, v from t order by id") == [(1, "a"), (2, "c"), (3, "e")]
+    project.run(load(database, "mode: replace"))
+    project.run(load(database, "mode: append"))
+    assert database("select count(*) from t") == [(6,)]
+
+
+def test_columns_that_come_late_or_widen_are_kept(project, database):
+    project.write_rows("in.jsonl", [{"a": 1}, {"a": 2.5, "late": "x"}])
+    project.run(load(database), "--batch-rows", 1)
+    assert database("select a, late from t order by a") == [(1, None), (2.5, "x")]
+
+
+def test_a_broken_constraint_leaves_the_table_as_it_was(project, database):
+    database("create table t (id bigint primary key)")
+    database("insert into t values (20000)")
+    project.write_rows("in.jsonl", [{"id": n} for n in range(20_001)])
+    error = project.run(load(database, "mode: append"), status=1).stderr
+    assert "duplicate" in error.lower() and "hunter2secret" not in error
+    assert database("select id from t") == [(20000,)]
+
+
+@pytest.mark.parametrize("mode", ["replace", "append"])
+def test_a_lost_connection_leaves_the_table_as_it_was(project, database, mode):
+    database("create table t as select 7 as id")
+    project.write("pipeline.yaml", load(database, f"mode: {mode}", "path: '-', format: jsonl"))
+    is_postgres = database.url.startswith("postgres")
+    others = (
+        "select pid from pg_stat_activity where usename = 'tester' and pid <> pg_backend_pid()"
+        " and backend_type = 'client backend'"
+        if is_postgres
+        else "select id from information_schema.processlist where user = 'tester'"
+    )
+    servers.wait_until(lambda: not database(others))
+    with project.start("run", "pipeline.yaml", stdin=subprocess.PIPE) as run:
+        run.stdin.write(b'{"id":1}\n' * 300_000)
+        [(session,)] = servers.wait_until(lambda: database(others))
+        database(f"select pg_terminate_backend({session})" if is_postgres else f"kill {session}")
+        run.communicate(b'{"id":2}\n')
+    assert run.returncode == 1 and database("select id from t") == [(7,)]
+
+
+def test_postgres_types_survive_a_copy_into_their_own_kind_of_table(project, postgres):
+    postgres("drop table if exists t, rich")
+    postgres(f"""create table rich as select 1.50::numeric n, 12345678901234567890.123::numeric(30,3) d,
+        '2024-01-02 03:04:05+02'::timestamptz z, '{{"a":[1]}}'::jsonb j, '{uuid.UUID(int=5)}'::uuid u,
+        array[1,null,3] a, array['x','y'] s, '\\x00ff'::bytea b, 7::smallint i""")
+    postgres("create table t (like rich)")
+    project.run(load(postgres, "mode: append", f'url: "{postgres.url}", table: rich'))
+    assert postgres("select * from t") == postgres("select * from rich")
+
+
+def test_a_postgres_type_with_no_mapping_names_its_column(project, postgres):
+    query = "query: 'select point(1, 2) as spot'"
+    assert "spot" in project.run(dump(postgres.url, query), status=1).stderr
+
+
+def test_postgres_tls_is_verified_on_request(project, postgres):
+    query = "query: select ssl from pg_stat_ssl where pid = pg_backend_pid()"
+    verified = f"{postgres.url}?sslmode=verify-full"
+    assert "certificate" in project.run(dump(verified, query), status=1).stderr
+    project.run(dump(f"{verified}&sslrootcert={postgres.certificate}", query))
+    assert project.rows() == [{"ssl": True}]
