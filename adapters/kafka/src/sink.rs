@@ -1,4 +1,4 @@
-//! Writes a message for each row. A message cannot be taken back, so a failed run leaves some.
+//! Writes a message for each row. A message cannot be taken back, so rows wait for the commit.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use headrace_engine::columns::json::RowEncoder;
 use headrace_engine::columns::{require, to_text};
-use headrace_engine::{Batch, Context, Error, Result, Sink};
+use headrace_engine::{Batch, BatchBuffer, Context, Error, Result, Sink};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
@@ -56,6 +56,8 @@ pub struct KafkaSink {
     config: ClientConfig,
     options: KafkaWriteOptions,
     open: Option<(BaseProducer<Deliveries>, Context)>,
+    is_eager: bool,
+    held: Option<BatchBuffer>,
 }
 
 impl KafkaSink {
@@ -75,7 +77,44 @@ impl KafkaSink {
         );
         settings.extend(options.client.clone());
         let (topic, config) = parse(url, &settings)?;
-        Ok(Self { topic, config, options, open: None })
+        Ok(Self { topic, config, options, open: None, is_eager: false, held: None })
+    }
+
+    /// Sends each row as it comes, for an input that may or may not end.
+    pub fn eager(self) -> Self {
+        Self { is_eager: true, ..self }
+    }
+
+    fn send(&self, batch: Batch) -> Result<()> {
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
+        let keys = self.options.key.as_ref().map(|name| bytes_of(&batch, name)).transpose()?;
+        let values = (self.options.messages == Messages::Raw)
+            .then(|| bytes_of(&batch, "value"))
+            .transpose()?;
+        let (encoder, mut json, producer) =
+            (RowEncoder::new(&batch)?, Vec::new(), self.poll(Duration::ZERO)?);
+        for row in 0..batch.num_rows() {
+            let cell =
+                |cells: &'_ BinaryArray| cells.is_valid(row).then(|| cells.value(row).to_vec());
+            let (key, value) = (keys.as_ref().and_then(cell), values.as_ref().map(cell));
+            json.clear();
+            if value.is_none() {
+                encoder.write(row, &mut json)?;
+            }
+            let mut record = BaseRecord::<[u8], [u8]>::to(&self.topic);
+            (record.key, record.payload) =
+                (key.as_deref(), value.as_ref().map_or(Some(&json[..]), Option::as_deref));
+            while let Err((error, unsent)) = producer.send(record) {
+                if error.rdkafka_error_code() != Some(RDKafkaErrorCode::QueueFull) {
+                    return Err(Error::from(error).at(batch.location(row)));
+                }
+                self.poll(POLL)?;
+                record = unsent;
+            }
+        }
+        Ok(())
     }
 
     /// Hears of deliveries for up to `wait`.
@@ -109,35 +148,12 @@ impl Sink for KafkaSink {
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
-        if batch.num_rows() == 0 {
-            return Ok(());
-        }
-        let keys = self.options.key.as_ref().map(|name| bytes_of(&batch, name)).transpose()?;
-        let values = (self.options.messages == Messages::Raw)
-            .then(|| bytes_of(&batch, "value"))
-            .transpose()?;
-        let (encoder, mut json, producer) =
-            (RowEncoder::new(&batch)?, Vec::new(), self.poll(Duration::ZERO)?);
-        for row in 0..batch.num_rows() {
-            let cell =
-                |cells: &'_ BinaryArray| cells.is_valid(row).then(|| cells.value(row).to_vec());
-            let (key, value) = (keys.as_ref().and_then(cell), values.as_ref().map(cell));
-            json.clear();
-            if value.is_none() {
-                encoder.write(row, &mut json)?;
+        match &self.open {
+            Some((_, context)) if !self.is_eager => {
+                self.held.get_or_insert_with(|| BatchBuffer::new(context)).push(batch).map(drop)
             }
-            let mut record = BaseRecord::<[u8], [u8]>::to(&self.topic);
-            (record.key, record.payload) =
-                (key.as_deref(), value.as_ref().map_or(Some(&json[..]), Option::as_deref));
-            while let Err((error, unsent)) = producer.send(record) {
-                if error.rdkafka_error_code() != Some(RDKafkaErrorCode::QueueFull) {
-                    return Err(Error::from(error).at(batch.location(row)));
-                }
-                self.poll(POLL)?;
-                record = unsent;
-            }
+            _ => self.send(batch),
         }
-        Ok(())
     }
 
     fn streams(&self) -> bool {
@@ -145,11 +161,22 @@ impl Sink for KafkaSink {
     }
 
     fn flush(&mut self) -> Result<()> {
+        if let Some(mut held) = self.held.take() {
+            (0..held.len()).try_for_each(|index| self.send(held.remove(index)?))?;
+        }
         while self.poll(POLL / 10)?.in_flight_count() > 0 {}
         self.poll(Duration::ZERO).map(drop)
     }
 
+    /// Brokers that cannot be reached fail the run before any other sink has published.
     fn prepare(&mut self) -> Result<()> {
+        let patience = Duration::from_secs(self.options.timeout.unwrap_or(30).into());
+        let client = self.poll(Duration::ZERO)?.client();
+        let unreachable = |error| Error::from(error).context("cannot reach the brokers");
+        client.fetch_metadata(Some(&self.topic), patience).map(drop).map_err(unreachable)
+    }
+
+    fn commit(&mut self) -> Result<()> {
         self.flush()
     }
 }

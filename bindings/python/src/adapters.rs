@@ -227,7 +227,7 @@ impl Writer {
 
     #[staticmethod]
     fn kafka(url: &str, settings: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self::of(KafkaSink::new(url, options(settings)?).or_raise()?, Layout::Messages))
+        Ok(Self::of(KafkaSink::new(url, options(settings)?).or_raise()?.eager(), Layout::Messages))
     }
 
     /// Calls the adapter's `open`, `write`, and then `commit` or `abort`.
