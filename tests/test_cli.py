@@ -16,7 +16,7 @@ sources:
     schema:
       quantity: int64
     stream_transforms:
-      - select: quantity > 1
+      - select: row.quantity > 1
 sinks:
   out:
     input: orders
@@ -32,13 +32,14 @@ MISTAKES = {
     "unknown_transform": ("    schema:", "    field_mapping: {id: {transforms: [lowercas]}}\n    schema:"),
     "unknown_input": ("input: orders", "input: order"),
     "unknown_format": ("out.jsonl", "out.parquett"),
-    "unknown_filter": ("quantity > 1", "id | lowr"),
+    "unknown_filter": ("row.quantity > 1", "row.id | lowr"),
+    "column_without_row": ("row.quantity", "quantity"),
     "cycle": ("path: orders.csv", "source: orders"),
-    "bad_expression": ("quantity > 1", "quantity >"),
+    "bad_expression": ("row.quantity > 1", "row.quantity >"),
     "unset_variable": ("orders.csv", "${NO_SUCH_FOLDER}/orders.csv"),
     "missing_file": ("orders.csv", "order.csv"),
     "missing_column": ("quantity: int64", "quantiy: int64"),
-    "column_in_expression": ("quantity > 1", "quantiy > 1"),
+    "column_in_expression": ("row.quantity > 1", "row.quantiy > 1"),
     "repeated_key": ("    path: out.jsonl", "    path: out.jsonl\n    path: b.jsonl"),
     "indentation": ("    schema:", "   schema:"),
     "wrong_kind_of_value": ("sinks:", "engine: {threads: many}\nsinks:"),

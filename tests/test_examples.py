@@ -1,5 +1,6 @@
-"""The quickstart and the Rust examples, run as their headers say."""
+"""The examples, run as their headers say."""
 
+import json
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -14,7 +15,7 @@ from conftest import HEADRACE, ROOT
 
 @pytest.fixture
 def examples(project):
-    for name in ("quickstart", "rust"):
+    for name in ("oaa", "python", "quickstart", "rust"):
         for path in (ROOT / "examples" / name).glob("*.*"):
             project.write(path.relative_to(ROOT), path.read_bytes())
     return project
@@ -42,6 +43,23 @@ def test_the_quickstart_writes_sales_twice_and_sets_two_rows_aside(examples):
     with closing(sqlite3.connect(out / "mart.db")) as mart:
         assert mart.execute("select id from sales").fetchall() == [(s["id"],) for s in sales]
     assert [bad["column"] for bad in examples.rows(out / "rejects.jsonl")] == ["quantity", "day"]
+
+
+def test_the_oaa_example_runs_offline(examples):
+    done = examples.command("run", "examples/oaa/config.yaml", "--no-push", "--print-json")
+    payload = json.loads(done.stdout)
+    assert [user["groups"] for user in payload["applications"][0]["local_users"]] == [
+        ["Support"],
+        ["Finance"],
+    ]
+    assert [len(held["application_permissions"]) for held in payload["identity_to_permissions"]] == [1, 2]
+
+
+def test_the_python_example_rejects_rows_in_its_schema_and_its_hook(examples, python_project):
+    python_project.command("run", "examples/python/pipeline.yaml")
+    out = examples / "examples/python/out"
+    assert pq.read_table(out / "orders.parquet")["domain"].to_pylist() == ["example.com", "example.net"]
+    assert sorted(bad["column"] for bad in examples.rows(out / "rejects.jsonl")) == ["email", "quantity"]
 
 
 def test_a_graph_in_code_sends_the_rejects_of_schema_and_hook_to_one_file(examples):

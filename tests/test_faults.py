@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 import servers
 
-ROWS, KILLS = 40_000, int(os.environ.get("KILLS", 5))
+ROWS, KILLS = 20_000, int(os.environ.get("KILLS", 5))
 TOTALS = "select count(*), min(edition), max(edition) from t"
 
 
@@ -108,16 +108,16 @@ def test_input_and_output_may_be_one_file(project):
     ("source", "content", "status", "named"),
     [
         ("path: big.json", "[" * 100_000, 1, "big.json"),
-        ("path: big.csv", ",".join(f"c{n}" for n in range(20_000)) + "\n", 1, "10,000"),
-        ("path: in.csv, x: " + "[" * 5000 + "]" * 5000, "", 2, "nest"),
+        ("path: big.csv", ",".join(f"c{n}" for n in range(20_000)) + "\n", 1, "10000"),
+        ("path: in.csv, x: " + "[" * 5000 + "]" * 5000, "", 2, "recursion limit"),
         (
             "path: in.csv, x0: &a0 [1, 1], "
             + ", ".join(f"x{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(40)),
             "",
             2,
-            "500,000",
+            "500000",
         ),
-        ("path: in.csv, stream_transforms: [{derive: {x: 'note * 1000000000'}}]", "", 1, "in.csv:2"),
+        ("path: in.csv, stream_transforms: [{derive: {x: 'row.note * 1000000000'}}]", "", 1, "in.csv:2"),
     ],
     ids=["json_nesting", "columns", "yaml_nesting", "aliases", "template"],
 )

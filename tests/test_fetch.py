@@ -124,7 +124,7 @@ def test_a_dry_run_creates_no_provider(project, services):
     assert not fake.stats()["providers"]
 
 
-@pytest.mark.parametrize("fault", ["", "--fault 500:at=100", "--push-fault 400 1"])
+@pytest.mark.parametrize("fault", ["", "--fault 500:at=100", "--push-fault 400 2"])
 def test_no_secret_is_shown(project, services, fault):
     fake = services(*fault.split())
     for flags in (["-vv"], ["-vv", "--log-format", "json", "--profile"]):

@@ -166,15 +166,17 @@ def test_stdin_needs_a_format(project):
     assert "set `format`" in copy(project, "path: '-'", status=2).stderr
 
 
-def test_a_closed_stdout_fails_the_run(project):
+@pytest.mark.parametrize("other", ["", ", file: {input: rows, path: out.csv}"])
+def test_a_closed_stdout_fails_the_run_only_if_another_sink_suffers(project, other):
     project.write("in.csv", b"a\n1\n")
-    copy(project, "path: in.csv", "path: '-', format: csv")
+    sinks = f"sinks: {{shown: {{input: rows, path: '-', format: csv}}{other}}}"
+    project.write("pipeline.yaml", "sources: {rows: {path: in.csv}}\n" + sinks)
     reader, writer = os.pipe()
     os.close(reader)
     with project.start("run", "pipeline.yaml", stdout=writer, stderr=subprocess.PIPE) as run:
         os.close(writer)
-        assert b"closed the pipe" in run.stderr.read()
-    assert run.returncode == 1
+        assert (b"closed the pipe" in run.stderr.read()) == bool(other)
+    assert run.returncode == bool(other)
 
 
 CODECS = {"gz": "gzip", "zst": "zstd"}

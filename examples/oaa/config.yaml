@@ -23,7 +23,7 @@ sources:
     path: access.csv
     stream_transforms:
       - distinct: space
-      - rowmap: {columns: {unique_id: space, name: space | title}}
+      - rowmap: {columns: {unique_id: row.space, name: row.space | title}}
   access:
     destination: PermissionAssignment
     path: access.csv

@@ -13,7 +13,7 @@ sources:
     source: orders
     stream_transforms:
       - select: row.status != 'cancelled'
-      - join: {source: customers, on: customer, how: left}
+      - join: {source: customers, "on": customer, how: left}
       - derive: {total: row.quantity * row.price}
       - sort: {by: total, descending: true}
 

@@ -95,8 +95,8 @@ _MODULES = (
     "input_adapter",
     "output_adapter",
     "pipe",
-    "_native",
     "_run",
+    "_native",
     "engines",
     "manager",
 )

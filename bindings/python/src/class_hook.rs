@@ -140,7 +140,7 @@ impl BaseHook for ClassHook {
 }
 
 fn entries_of<'py>(py: Python<'py>, batch: &Batch, first: u64) -> PyResult<Bound<'py, PyAny>> {
-    let wrap = || entries::wrap(py, ToPython::new(py).dicts(batch)?, first, true);
+    let wrap = || entries::wrap(py, ToPython::new(py).each_dict(batch)?, first, true);
     entries::without_collections(py, wrap).map(Bound::into_any)
 }
 
@@ -148,7 +148,7 @@ fn read_entries(entries: &Bound<PyAny>, first: u64, input: &Batch) -> PyResult<O
     let py = entries.py();
     let (mut rows, mut parents, mut failed) =
         (FromPython::new(py, Style::Typed, None), Vec::new(), Vec::new());
-    entries::unwrap(entries, |entry, row, has_failed| {
+    entries::unwrap(entries.clone(), |entry, row, has_failed| {
         if has_failed {
             let (column, reason) = helper(py, "_hosting", "explain")?.call1((entry,))?.extract()?;
             failed.push((parents.len(), column, reason));

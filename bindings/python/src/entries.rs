@@ -7,8 +7,6 @@ use pyo3::types::{PyDict, PyList, PyString};
 
 use crate::helper;
 
-type Values<'py> = Vec<Bound<'py, PyAny>>;
-
 /// The 32 hex digits of a random UUID.
 fn random_id<'py>(py: Python<'py>, random: &mut fastrand::Rng) -> Bound<'py, PyString> {
     let bits = random.u128(..) & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62);
@@ -20,7 +18,7 @@ fn random_id<'py>(py: Python<'py>, random: &mut fastrand::Rng) -> Bound<'py, PyS
 /// Wraps each row. `first` is the first one's position.
 pub(crate) fn wrap<'py>(
     py: Python<'py>,
-    rows: Values<'py>,
+    rows: impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
     first: u64,
     with_ids: bool,
 ) -> PyResult<Bound<'py, PyList>> {
@@ -35,7 +33,7 @@ pub(crate) fn wrap<'py>(
             entry.set_item(intern!(py, "id"), random_id(py, &mut random))?;
         }
         entry.set_item(intern!(py, "position"), position)?;
-        entry.set_item(intern!(py, "raw_data"), row)?;
+        entry.set_item(intern!(py, "raw_data"), row?)?;
         entry.set_item(intern!(py, "errors"), PyList::empty(py))?;
         entry.set_item(intern!(py, "metadata"), PyDict::new(py))?;
         entries.append(entry)?;
@@ -60,14 +58,16 @@ pub(crate) fn without_collections<T>(
 
 /// Gives `take` each entry, the row that it stands for, and whether it has failed.
 pub(crate) fn unwrap<'py>(
-    entries: &Bound<'py, PyAny>,
+    entries: Bound<'py, PyAny>,
     mut take: impl FnMut(&Bound<'py, PyDict>, Bound<'py, PyAny>, bool) -> PyResult<()>,
 ) -> PyResult<()> {
     let py = entries.py();
     let statuses = helper(py, "structs", "EntryStatus")?;
     let (validated, failed) = (statuses.getattr("VALIDATED")?, statuses.getattr("FAILED")?);
     let malformed = || PyTypeError::new_err("an entry must be a dict with `status` and `raw_data`");
-    for entry in entries.cast::<PyList>()? {
+    // Unless a hook has kept the list, each entry is now freed while it is still in the cache.
+    let entries: Vec<_> = entries.cast_into::<PyList>()?.into_iter().collect();
+    for entry in entries {
         let entry = entry.cast::<PyDict>().map_err(|_| malformed())?;
         let status = entry.get_item(intern!(py, "status"))?.ok_or_else(malformed)?;
         let checked = match status.is(&validated) {

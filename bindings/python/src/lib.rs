@@ -1,6 +1,7 @@
 //! The native half of the Python package: it converts, releases the GIL and calls the engine.
 
 mod adapters;
+mod cells;
 mod class_hook;
 mod entries;
 mod errors;

@@ -14,6 +14,7 @@ use pyo3::types::{
     PyTzInfo,
 };
 
+use crate::cells::Cells;
 use crate::errors::{OrRaise, PipelineError};
 use crate::from_python::handle_in;
 
@@ -33,21 +34,33 @@ impl<'py> ToPython<'_, 'py> {
         Self { py, sorts_keys: false, handles: None }
     }
 
-    pub(crate) fn columns(self, batch: &Batch) -> PyResult<Vec<Values<'py>>> {
+    fn columns(self, batch: &Batch) -> PyResult<Vec<Cells<'py>>> {
         let columns = batch.records().schema_ref().fields().iter().zip(batch.records().columns());
-        columns.map(|(field, array)| self.column(field, array)).collect()
+        let cells = columns.map(|(field, array)| match array.as_string_opt() {
+            Some(text) if !json::is_json(field) => Ok(Cells::text(text.clone())),
+            _ => self.column(field, array).map(Cells::Made),
+        });
+        cells.collect()
     }
 
     /// Each row with its own keys.
     pub(crate) fn dicts(self, batch: &Batch) -> PyResult<Values<'py>> {
+        self.each_dict(batch)?.collect()
+    }
+
+    /// The same, made one at a time.
+    pub(crate) fn each_dict(
+        self,
+        batch: &Batch,
+    ) -> PyResult<impl Iterator<Item = PyResult<Bound<'py, PyAny>>>> {
         let (py, fields) = (self.py, batch.records().schema_ref().fields());
         let keys: Vec<_> = fields.iter().map(|field| PyString::intern(py, field.name())).collect();
-        let whole = [(0..keys.len()).collect::<Vec<_>>()];
-        let layouts = batch.shapes().map_or(&whole[..], |shapes| shapes.layouts());
+        let whole = vec![(0..keys.len()).collect::<Vec<_>>()];
+        let layouts = batch.shapes().map_or(whole, |shapes| shapes.layouts().to_vec());
         // A copy of a dict that has the keys never grows, and never looks for a free slot.
         let mut blanks: Vec<Option<Bound<PyDict>>> = vec![None; layouts.len()];
-        let columns = self.columns(batch)?;
-        let row = |row: usize| {
+        let mut columns = self.columns(batch)?;
+        let row = move |row: usize| {
             let layout = batch.shapes().map_or(0, |shapes| shapes.ids()[row] as usize);
             let dict = match &mut blanks[layout] {
                 Some(blank) => blank.copy()?,
@@ -64,11 +77,11 @@ impl<'py> ToPython<'_, 'py> {
                 }
             };
             for &column in &layouts[layout] {
-                dict.set_item(&keys[column], &columns[column][row])?;
+                dict.set_item(&keys[column], columns[column].get(py, row))?;
             }
             Ok(dict.into_any())
         };
-        (0..batch.num_rows()).map(row).collect()
+        Ok((0..batch.num_rows()).map(row))
     }
 
     /// Each row as the cells of the columns named in `header`, with `gap` for a null.
@@ -78,12 +91,12 @@ impl<'py> ToPython<'_, 'py> {
         header: &[String],
         gap: &Bound<'py, PyAny>,
     ) -> PyResult<Values<'py>> {
-        let (columns, schema) = (self.columns(batch)?, batch.records().schema_ref());
+        let (mut columns, schema) = (self.columns(batch)?, batch.records().schema_ref());
         let picked: Vec<_> =
-            header.iter().map(|name| Some(&columns[schema.index_of(name).ok()?])).collect();
+            header.iter().map(|name| schema.index_of(name).ok()).collect();
         let row = |row: usize| {
-            let cells = picked.iter().map(|column| column.map(|cells| &cells[row]));
-            let cells = cells.map(|cell| cell.filter(|cell| !cell.is_none()).unwrap_or(gap));
+            let cells = picked.iter().map(|column| column.map(|at| columns[at].get(self.py, row)));
+            let cells = cells.map(|cell| cell.filter(|cell| !cell.is_none()).unwrap_or_else(|| gap.clone()));
             PyTuple::new(self.py, cells).map(Bound::into_any)
         };
         (0..batch.num_rows()).map(row).collect()

@@ -74,7 +74,7 @@ pub(super) fn for_each_plain(
     mut take: impl FnMut(Cell),
 ) {
     let mut start = record.start;
-    for at in Marks::new(text, start, [delimiter]) {
+    for at in Marks::new(text, record.clone(), [delimiter]) {
         if at >= record.end {
             break;
         }
@@ -99,7 +99,7 @@ pub(super) fn for_each(
     let mut in_quotes = false;
     // Bytes before this position have been dealt with.
     let mut passed = record.start;
-    for at in Marks::new(text, record.start, special) {
+    for at in Marks::new(text, record.clone(), special) {
         if at >= record.end {
             break;
         }

@@ -65,6 +65,17 @@ impl Dialect {
         }
     }
 
+    /// True for an empty row of a program that quotes every cell. One such cell alone is a value.
+    #[inline]
+    pub(super) fn is_quoted_blank(&self, record: &[u8]) -> bool {
+        let Some(empty) = self.quote.map(|quote| [quote; 2]) else { return false };
+        let Some(rest) = record.strip_prefix(&empty).filter(|rest| !rest.is_empty()) else {
+            return false;
+        };
+        let mut cells = rest.chunks(self.delimiter().len() + empty.len());
+        cells.all(|cell| cell.strip_prefix(self.delimiter()) == Some(&empty))
+    }
+
     /// True for a record of nothing but delimiters and spaces: a spreadsheet's empty row.
     #[inline]
     pub(super) fn is_blank(&self, mut record: &[u8]) -> bool {

@@ -2,6 +2,8 @@
 //!
 //! In CSV they lie so close together that starting a `memchr` for each costs more than the search.
 
+use std::ops::Range;
+
 const BLOCK: usize = 64;
 
 /// The positions of any of `N` bytes, in order.
@@ -9,14 +11,17 @@ pub(super) struct Marks<'a, const N: usize> {
     text: &'a [u8],
     wanted: [u8; N],
     block_start: usize,
+    end: usize,
     /// A bit for each position in the block that is still to be returned.
     found: u64,
 }
 
 impl<'a, const N: usize> Marks<'a, N> {
+    /// Whole blocks are searched, so the last positions may lie past the end of `within`.
     #[inline(always)]
-    pub(super) fn new(text: &'a [u8], from: usize, wanted: [u8; N]) -> Self {
-        Self { text, wanted, block_start: from, found: search(text, from, wanted) }
+    pub(super) fn new(text: &'a [u8], within: Range<usize>, wanted: [u8; N]) -> Self {
+        let Range { start, end } = within;
+        Self { text, wanted, block_start: start, end, found: search(text, start, wanted) }
     }
 }
 
@@ -27,7 +32,7 @@ impl<const N: usize> Iterator for Marks<'_, N> {
     fn next(&mut self) -> Option<usize> {
         while self.found == 0 {
             self.block_start += BLOCK;
-            if self.block_start >= self.text.len() {
+            if self.block_start >= self.end {
                 return None;
             }
             self.found = search(self.text, self.block_start, self.wanted);

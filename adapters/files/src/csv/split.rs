@@ -55,7 +55,7 @@ pub(super) fn first_record(text: &[u8], dialect: &Dialect, is_last: bool) -> Res
     // Bytes before this position have been dealt with.
     let mut passed = 0;
     let mut len = text.len();
-    for at in Marks::new(text, 0, special) {
+    for at in Marks::new(text, 0..text.len(), special) {
         let (byte, rest) = (text[at], &text[at + 1..]);
         if matches!(byte, b'\n' | b'\r') {
             if opened.is_none() && at >= passed {
@@ -85,7 +85,7 @@ pub(super) fn first_record(text: &[u8], dialect: &Dialect, is_last: bool) -> Res
         return Err(Stop::InQuotes { opened });
     }
     let full_len = after_line_end(text, len, is_last).ok_or(Stop::Incomplete)?;
-    if dialect.is_blank(&text[..len]) {
+    if dialect.is_blank(&text[..len]) || dialect.is_quoted_blank(&text[..len]) {
         kind = Kind::Blank;
     }
     Ok(Record { kind, len, full_len, lines: line + 1 })

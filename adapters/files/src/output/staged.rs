@@ -54,7 +54,11 @@ impl StagedFile {
 
     /// Appends the file at `path`, which the system can do without reading it.
     pub fn append_file(&mut self, path: &Path) -> io::Result<()> {
-        io::copy(&mut File::open(path)?, &mut self.file.as_file()).map(drop)
+        let (part, mut own) = (File::open(path)?, self.file.as_file());
+        while io::copy(&mut io::Read::take(&part, WRITE_BACK_BYTES as u64), &mut own)? > 0 {
+            start_write_back(own);
+        }
+        Ok(())
     }
 
     /// Waits until the contents are on disk.

@@ -75,19 +75,18 @@ impl Source for PostgresSource {
             .map_err(said)?;
         copy.read_exact(&mut [0; HEADER_BYTES]).map_err(said_in_copy)?;
         let (mut bytes, mut first, mut has_ended) = (Vec::new(), 1, false);
+        // The client takes a read after the end for a fault.
+        let mut is_drained = false;
         while !has_ended {
             let (mut length, mut rows) = (0, 0);
             while rows < feed.context().batch_rows() && length < CHUNK_BYTES && !has_ended {
                 match after_row(&bytes[length..]) {
                     Some(rest) => (length, rows) = (bytes.len() - rest.len(), rows + 1),
+                    None if is_drained => has_ended = true,
                     None => {
                         let wanted = READ_BYTES.max((bytes.len() - length) as u64);
-                        has_ended = copy
-                            .by_ref()
-                            .take(wanted)
-                            .read_to_end(&mut bytes)
-                            .map_err(said_in_copy)?
-                            == 0;
+                        let read = copy.by_ref().take(wanted).read_to_end(&mut bytes);
+                        is_drained = (read.map_err(said_in_copy)? as u64) < wanted;
                     }
                 }
             }

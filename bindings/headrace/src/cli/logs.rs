@@ -6,7 +6,7 @@ use console::Style;
 use serde_json::{Map, Value};
 use tracing::field::Field;
 use tracing::span::{Attributes, Id};
-use tracing::{Event, Level, Subscriber};
+use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
@@ -51,6 +51,12 @@ struct Lines(Screen);
 struct NodeName(String);
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
+    /// The details that libraries log of their requests and statements may hold secrets.
+    fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
+        let is_own = ["headrace", "_native"].iter().any(|own| metadata.target().starts_with(own));
+        is_own || *metadata.level() <= Level::INFO
+    }
+
     fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
         if let Some(span) = context.span(id).filter(|span| span.name() == NODE_SPAN) {
             let mut fields = Fields::default();

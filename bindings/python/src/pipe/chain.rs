@@ -6,6 +6,7 @@ use headrace::{BaseHook, Batch, Result, Store};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use super::layout::Gathered;
 use crate::adapters::{Layout, Objects, Reader};
 use crate::class_hook::run_on_arrow;
 use crate::entries;
@@ -98,21 +99,19 @@ impl Chain {
             batch = run_on_arrow(execute.bind(py), batch, &store)?;
         }
         let [output, errors] = self.layouts;
-        let (mut good, mut failed) = (Vec::new(), Vec::new());
+        let (mut good, mut failed) = (Gathered::new(py, output), Gathered::new(py, errors));
         if self.takes_rows && batch.num_rows() > 0 {
-            let entries = entries::without_collections(py, || {
-                let rows = objects.map_or_else(|| convert.dicts(&batch), Ok)?;
-                entries::wrap(py, rows, first, self.generate_ids)
+            let entries = entries::without_collections(py, || match objects {
+                Some(rows) => entries::wrap(py, rows.into_iter().map(Ok), first, self.generate_ids),
+                None => entries::wrap(py, convert.each_dict(&batch)?, first, self.generate_ids),
             })?;
-            entries::unwrap(
-                &chain.call_method1("process", (entries, store))?,
-                |_, row, has_failed| {
-                    if has_failed { &mut failed } else { &mut good }.push(row);
-                    Ok(())
-                },
-            )?;
+            let processed = chain.call_method1("process", (entries, store))?;
+            entries::unwrap(processed, |_, row, has_failed| {
+                if has_failed { &mut failed } else { &mut good }.push(row)
+            })?;
         } else if objects.is_some() || matches!(output, Some(Layout::Objects | Layout::Messages)) {
-            good = objects.map_or_else(|| convert.dicts(&batch), Ok)?;
+            let rows = objects.map_or_else(|| convert.dicts(&batch), Ok)?;
+            rows.into_iter().try_for_each(|row| good.push(row))?;
         } else {
             chain.call_method1("count", (batch.num_rows(), 0))?;
             let mut good = self.fields.as_deref().map_or(batch, Batch::with_no_rows);
@@ -121,13 +120,8 @@ impl Chain {
                 .or_raise()?;
             return Ok(Routed { good, failed: Batch::with_no_rows(&[]) });
         }
-        chain.call_method1("count", (good.len(), failed.len()))?;
-        let lay_out = |layout: Option<Layout>, rows| {
-            let Some(layout) = layout else { return Ok(Batch::with_no_rows(&[])) };
-            let mut batch = layout.batch_of(py, rows)?;
-            layout.arrange(&mut batch, false).map(|()| batch).or_raise()
-        };
-        Ok(Routed { good: lay_out(output, good)?, failed: lay_out(errors, failed)? })
+        chain.call_method1("count", (good.count, failed.count))?;
+        Ok(Routed { good: good.finish(py)?, failed: failed.finish(py)? })
     }
 }
 
@@ -184,16 +178,17 @@ impl BaseHook for Side {
 pub(super) struct Unread(pub(super) Py<PyAny>, pub(super) Layout);
 
 impl BaseHook for Unread {
-    fn execute(&self, mut batch: Batch, _: &mut Store) -> Result<Batch> {
+    fn execute(&self, batch: Batch, _: &mut Store) -> Result<Batch> {
         // An empty table would still add its columns to the output.
         if batch.num_rows() == 0 {
             return Ok(Batch::with_no_rows(&[]));
         }
-        batch = in_python(|py| {
+        in_python(|py| {
             self.0.call_method1(py, "count", (0, batch.num_rows()))?;
-            self.1.batch_of(py, ToPython::new(py).dicts(&batch)?)
-        })?;
-        self.1.arrange(&mut batch, false).map(|()| batch)
+            let mut rows = Gathered::new(py, Some(self.1));
+            ToPython::new(py).each_dict(&batch)?.try_for_each(|row| rows.push(row?))?;
+            rows.finish(py)
+        })
     }
 
     fn blocking(&self) -> bool {

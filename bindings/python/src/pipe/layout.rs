@@ -15,21 +15,51 @@ use crate::adapters::{Layout, Objects};
 use crate::errors::OrRaise;
 use crate::from_python::{FromPython, Style, write_json};
 
+/// The rows for one output, if there is one, on their way into a batch.
+pub(super) struct Gathered<'py> {
+    layout: Option<Layout>,
+    cells: Option<FromPython<'py>>,
+    /// For the layouts that have no cells.
+    whole: Vec<Bound<'py, PyAny>>,
+    pub(super) count: usize,
+}
+
+impl<'py> Gathered<'py> {
+    pub(super) fn new(py: Python<'py>, layout: Option<Layout>) -> Self {
+        let cells = layout.and_then(Layout::style).map(|style| FromPython::new(py, style, None));
+        Self { layout, cells, whole: Vec::new(), count: 0 }
+    }
+
+    pub(super) fn push(&mut self, row: Bound<'py, PyAny>) -> PyResult<()> {
+        self.count += 1;
+        match &mut self.cells {
+            Some(cells) => cells.push_dict(&row)?,
+            None => self.whole.push(row),
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self, py: Python<'py>) -> PyResult<Batch> {
+        match (self.layout, self.cells) {
+            (None, _) => Ok(Batch::with_no_rows(&[])),
+            (Some(Layout::Messages), _) => messages(&self.whole),
+            (Some(_), None) => Objects::batch(PyList::new(py, self.whole)?),
+            (Some(layout), Some(cells)) => {
+                let mut batch = cells.finish()?;
+                layout.arrange(&mut batch, false).map(|()| batch).or_raise()
+            }
+        }
+    }
+}
+
 impl Layout {
-    /// A batch of `rows`, which [`arrange`](Self::arrange) has yet to see.
-    pub(super) fn batch_of<'py>(
-        self,
-        py: Python<'py>,
-        rows: Vec<Bound<'py, PyAny>>,
-    ) -> PyResult<Batch> {
-        let style = match self {
-            Self::Objects => return Objects::batch(PyList::new(py, rows)?),
-            Self::Messages => return messages(&rows),
-            Self::Json => Style::Printed,
-            Self::Csv | Self::Sheet | Self::Text => Style::Flat,
-            Self::Typed => Style::Typed,
-        };
-        FromPython::batch_of(py, style, &rows)
+    fn style(self) -> Option<Style> {
+        match self {
+            Self::Objects | Self::Messages => None,
+            Self::Json => Some(Style::Printed),
+            Self::Csv | Self::Sheet | Self::Text => Some(Style::Flat),
+            Self::Typed => Some(Style::Typed),
+        }
     }
 
     pub(super) fn arrange(self, batch: &mut Batch, sorts_keys: bool) -> Result<()> {
