@@ -5,3 +5,5 @@ if ! cmp --silent tests/requirements.txt .venv/requirements.txt; then
     cp tests/requirements.txt .venv/requirements.txt
 fi
 source .venv/bin/activate
+# The package is used where it lies, with a debug build of its native module.
+export PYTHONPATH="$PWD/bindings/python" PYO3_BUILD_EXTENSION_MODULE=1

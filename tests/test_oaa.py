@@ -1,6 +1,7 @@
 """Junctions, guards and the push to Veza."""
 
 import json
+from subprocess import PIPE
 
 import pytest
 from oaaclient.templates import CustomApplication, OAAPermission
@@ -82,6 +83,14 @@ def test_an_unknown_certificate_is_refused(project, services):
     env = {name: value for name, value in veza.env.items() if name.startswith("VEZA")}
     assert "certificate" in project.run(APP, env=env, status=1).stderr
     assert not veza.payloads()
+
+
+def test_a_closed_stdout_does_not_cost_the_push(project, services):
+    veza = services()
+    project.write("pipeline.yaml", APP)
+    with project.start("run", "pipeline.yaml", "--print-json", env=veza.env, stdout=PIPE) as run:
+        run.stdout.close()
+    assert (run.returncode, len(veza.payloads())) == (0, 1)
 
 
 def test_a_dry_run_changes_nothing(project, services):

@@ -23,7 +23,7 @@ mod sink;
 mod source;
 
 pub use options::{CsvHeader, ReadOptions, WriteOptions};
-pub use output::StagedFile;
+pub use output::{ReaderLeft, StagedFile};
 pub use remote::remove_folder;
 pub use sink::FileSink;
 pub use source::FileSource;

@@ -193,11 +193,23 @@ impl Write for Destination {
     }
 }
 
+/// Inside the `io::Error` of a sink whose pipe was closed. A lost connection has the same kind of
+/// error, and must not be taken for this.
+#[derive(Debug)]
+pub struct ReaderLeft(String);
+
+impl std::fmt::Display for ReaderLeft {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot write {}: the program that was reading it closed the pipe", self.0)
+    }
+}
+
+impl std::error::Error for ReaderLeft {}
+
 /// Keeps the error's kind, so that it can pass through libraries that take a `Write`.
 fn unwritable(name: &str, error: io::Error) -> io::Error {
-    let reason = match error.kind() {
-        ErrorKind::BrokenPipe => "the program that was reading it closed the pipe".to_owned(),
-        _ => error.to_string(),
-    };
-    io::Error::new(error.kind(), format!("cannot write {name}: {reason}"))
+    match error.kind() {
+        ErrorKind::BrokenPipe => io::Error::new(error.kind(), ReaderLeft(name.to_owned())),
+        kind => io::Error::new(kind, format!("cannot write {name}: {error}")),
+    }
 }

@@ -157,8 +157,13 @@ impl Delivery {
             tracing::info!("saved {name}");
         }
         if self.options.print_json == Some(true) {
-            (copy(file, stdout).and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()))
-                .map_err(|error| Error::from(error).context("cannot write stdout"))?;
+            match copy(file, stdout).and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()) {
+                // A reader that has seen enough is no reason to leave out the push.
+                Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                    return Err(Error::from(error).context("cannot write stdout"));
+                }
+                _ => {}
+            }
         }
         let (Some(veza), name) = (&self.veza, &self.app.config.name) else { return Ok(None) };
         let bytes = file.metadata()?.len();

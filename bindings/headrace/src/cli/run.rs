@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use headrace_engine::{Control, Error, NodeKind, Report, RunOptions};
+use headrace_files::ReaderLeft;
 use serde_json::json;
 
 use super::push::PushFlags;
@@ -112,7 +113,7 @@ fn show_profile(report: &Report, screen: &Screen) {
 /// from publishing.
 fn only_reader_left(error: &Error, report: &Report) -> bool {
     let mut sinks = report.nodes.iter().filter(|node| node.kind == NodeKind::Sink);
-    error.cause::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    error.cause().and_then(io::Error::get_ref).is_some_and(|cause| cause.is::<ReaderLeft>())
         && error.hook().is_none()
         && sinks.all(|sink| Some(sink.name.as_str()) == error.node())
 }
