@@ -87,7 +87,11 @@ def mariadb():
     """Gives the port of a server whose `root` needs no password."""
     with scratch() as (folder, options):
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
-        install = [program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal"]
+        install = [
+            program("mariadb-install-db"),
+            *common,
+            "--auth-root-authentication-method=normal",
+        ]
         subprocess.run(install, check=True, capture_output=True, **options)
         port = free_port()
         flags = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]

@@ -29,7 +29,10 @@ MISTAKES = {
     "unknown_type": ("int64", "int46"),
     "unknown_step": ("select:", "selcet:"),
     "unknown_hook": ("    schema:", "    hooks: [stamp]\n    schema:"),
-    "unknown_transform": ("    schema:", "    field_mapping: {id: {transforms: [lowercas]}}\n    schema:"),
+    "unknown_transform": (
+        "    schema:",
+        "    field_mapping: {id: {transforms: [lowercas]}}\n    schema:",
+    ),
     "unknown_input": ("input: orders", "input: order"),
     "unknown_format": ("out.jsonl", "out.parquett"),
     "unknown_filter": ("row.quantity > 1", "row.id | lowr"),
@@ -45,7 +48,10 @@ MISTAKES = {
     "wrong_kind_of_value": ("sinks:", "engine: {threads: many}\nsinks:"),
     "in_an_include": ("schema:\n      quantity: int64", "schema: !include types.yaml"),
     "python_without_the_wheel": ("    schema:", "    hooks: [{class: my.Hook}]\n    schema:"),
-    "several": ("int64\n    stream_transforms:\n      - select", "int46\n    stream_transforms:\n      - selct"),
+    "several": (
+        "int64\n    stream_transforms:\n      - select",
+        "int46\n    stream_transforms:\n      - selct",
+    ),
 }
 COMMANDS = {
     "run": "run pipeline.yaml",
@@ -118,7 +124,9 @@ def test_the_report_is_written_on_success_and_on_failure(project):
 
 def test_profile_names_the_bottleneck_and_json_logs_are_json(project):
     assert "bottleneck" in project.command("run", "pipeline.yaml", "--profile").stderr.lower()
-    lines = project.command("run", "pipeline.yaml", "-v", "--log-format", "json").stderr.splitlines()
+    lines = project.command(
+        "run", "pipeline.yaml", "-v", "--log-format", "json"
+    ).stderr.splitlines()
     assert lines and all(isinstance(json.loads(line), dict) for line in lines)
 
 

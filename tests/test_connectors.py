@@ -51,7 +51,10 @@ def test_a_sheet_with_a_title_and_blank_rows(project):
     book.save(project / "in.xlsx")
     project.run(copy("path: in.xlsx, sheet: People", "path: out.jsonl"))
     assert project.rows() == [{"id": 1, "name": "Ann"}, {"id": 2, "name": "Bo"}]
-    assert "People" in project.run(copy("path: in.xlsx, sheet: Peeple", "path: o.csv"), status=1).stderr
+    assert (
+        "People"
+        in project.run(copy("path: in.xlsx, sheet: Peeple", "path: o.csv"), status=1).stderr
+    )
 
 
 def test_object_storage_round_trips_and_publishes_last(project):
@@ -78,11 +81,22 @@ def topic():
 def test_kafka_offsets_move_only_after_the_sinks_have_published(python_project, topic):
     project, grouped = python_project, f"{topic}, group_id: loaders"
     project.run(copy("path: in.jsonl", topic))
-    project.run(copy(grouped + ", schema: {id: {type: int64, max: 40}}", "path: out.jsonl"), status=1)
+    project.run(
+        copy(grouped + ", schema: {id: {type: int64, max: 40}}", "path: out.jsonl"), status=1
+    )
     project.run(copy(grouped, "path: out.jsonl"))
     assert sorted(project.rows(), key=lambda row: row["id"]) == ROWS
     project.run(copy(grouped, "path: out.jsonl"))
     assert project.rows() == []
+
+
+def test_kafka_offsets_wait_for_an_integrations_hooks_too(python_project, topic):
+    project, reading = python_project, copy(f"{topic}, group_id: hooked", "path: out.jsonl")
+    project.run(copy("path: in.jsonl", topic))
+    project.write("failing.py", "def run(provider, **_): 1 / 0")
+    project.run(reading + "\nlogic_modules: [failing]", status=1)
+    project.run(reading)
+    assert len(project.rows()) == len(ROWS)
 
 
 def test_a_failed_run_sends_kafka_nothing(python_project, topic):
@@ -106,7 +120,9 @@ def test_following_kafka_needs_a_sink_that_can_take_it(python_project, topic):
 def read_lake(kind, folder):
     if kind == "delta":
         return deltalake.DeltaTable(folder).to_pyarrow_table()
-    latest = max((folder / "metadata").glob("*.metadata.json"), key=lambda path: path.stat().st_mtime_ns)
+    latest = max(
+        (folder / "metadata").glob("*.metadata.json"), key=lambda path: path.stat().st_mtime_ns
+    )
     return StaticTable.from_metadata(str(latest)).scan().to_arrow()
 
 

@@ -20,7 +20,9 @@ def blocks(language):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
         for page in PAGES
-        for number, code in enumerate(re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S))
+        for number, code in enumerate(
+            re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
+        )
     ]
 
 
@@ -31,7 +33,9 @@ def test_a_pipeline_has_no_mistake_but_its_missing_data(python_project, pipeline
     (python_project / "orders.csv").unlink()
     python_project.write("pipeline.yaml", pipeline)
     env = dict.fromkeys(ADDRESSES, "http://127.0.0.1:9") | dict.fromkeys(SECRETS, "made-up")
-    with python_project.start("check", "pipeline.yaml", env=env, stderr=subprocess.PIPE, text=True) as check:
+    with python_project.start(
+        "check", "pipeline.yaml", env=env, stderr=subprocess.PIPE, text=True
+    ) as check:
         problems = re.findall("^(?:error|warning): .*", check.stderr.read(), re.M)
     assert [each for each in problems if not re.search(MISSING, each)] == []
 
@@ -63,4 +67,6 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]

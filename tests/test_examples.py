@@ -52,14 +52,22 @@ def test_the_oaa_example_runs_offline(examples):
         ["Support"],
         ["Finance"],
     ]
-    assert [len(held["application_permissions"]) for held in payload["identity_to_permissions"]] == [1, 2]
+    assert [
+        len(held["application_permissions"]) for held in payload["identity_to_permissions"]
+    ] == [1, 2]
 
 
 def test_the_python_example_rejects_rows_in_its_schema_and_its_hook(examples, python_project):
     python_project.command("run", "examples/python/pipeline.yaml")
     out = examples / "examples/python/out"
-    assert pq.read_table(out / "orders.parquet")["domain"].to_pylist() == ["example.com", "example.net"]
-    assert sorted(bad["column"] for bad in examples.rows(out / "rejects.jsonl")) == ["email", "quantity"]
+    assert pq.read_table(out / "orders.parquet")["domain"].to_pylist() == [
+        "example.com",
+        "example.net",
+    ]
+    assert sorted(bad["column"] for bad in examples.rows(out / "rejects.jsonl")) == [
+        "email",
+        "quantity",
+    ]
 
 
 def test_a_graph_in_code_sends_the_rejects_of_schema_and_hook_to_one_file(examples):

@@ -50,7 +50,10 @@ def target(request, project):
     if request.param == "file":
         yield "path: out.parquet", of_file
     elif request.param == "sqlite":
-        yield f"url: 'sqlite:a.db', {table}", lambda: of_database(lambda: sqlite3.connect(project / "a.db"))
+        yield (
+            f"url: 'sqlite:a.db', {table}",
+            lambda: of_database(lambda: sqlite3.connect(project / "a.db")),
+        )
     else:
         with servers.postgres() as (url, _):
             yield f"url: '{url}', {table}", lambda: of_database(lambda: psycopg.connect(url))
@@ -81,7 +84,9 @@ def test_two_runs_with_one_target_never_mix(project, target):
     assert totals() in [(ROWS, edition, edition) for edition in winners]
 
 
-@pytest.mark.parametrize("sink", ["path: out.jsonl", "url: 'sqlite:out.jsonl', table: t, mode: replace"])
+@pytest.mark.parametrize(
+    "sink", ["path: out.jsonl", "url: 'sqlite:out.jsonl', table: t, mode: replace"]
+)
 def test_no_room_keeps_the_old_output(project, sink):
     def fill_up():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -117,7 +122,12 @@ def test_input_and_output_may_be_one_file(project):
             2,
             "500000",
         ),
-        ("path: in.csv, stream_transforms: [{derive: {x: 'row.note * 1000000000'}}]", "", 1, "in.csv:2"),
+        (
+            "path: in.csv, stream_transforms: [{derive: {x: 'row.note * 1000000000'}}]",
+            "",
+            1,
+            "in.csv:2",
+        ),
     ],
     ids=["json_nesting", "columns", "yaml_nesting", "aliases", "template"],
 )

@@ -164,12 +164,13 @@ def test_every_kind_of_paging_keeps_the_order(project, services, options, cap):
 def test_a_connection_without_auth_gets_no_other_connections_token(project, services):
     fake = services()
     options = f'base_url: "{fake.url}", path: /api/offset/sys_user, results_path: result'
+    login = "username: api-user, password: api-password"
     pipeline = f"""
     connections:
       signed:
         common_hooks:
           - name: concurrent_fetch
-            options: {{{options}, auth: {{type: basic, username: api-user, password: api-password}}}}
+            options: {{{options}, auth: {{type: basic, {login}}}}}
       open:
         common_hooks: [{{name: concurrent_fetch, options: {{{options}}}}}]
     sources: {{first: {{connection: signed}}, second: {{connection: open}}}}

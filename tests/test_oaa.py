@@ -40,7 +40,9 @@ def tables(project):
 
 def by_oaaclient():
     app = CustomApplication("Wiki", "Wiki")
-    ann, bo = (app.add_local_user(n, groups=["g1"], unique_id=i) for n, i in [("Ann", "u1"), ("Bo", "u2")])
+    ann, bo = (
+        app.add_local_user(n, groups=["g1"], unique_id=i) for n, i in [("Ann", "u1"), ("Bo", "u2")]
+    )
     app.add_local_group("Staff", unique_id="g1")
     app.add_local_role("Editor", ["edit"], unique_id="r1")
     home = app.add_resource("Home", "page", unique_id="p1")

@@ -27,7 +27,11 @@ logic_modules: [logic]
 connections:
   api: {connection_type: custom, custom_module: logic, params: {token: "${TOKEN:-none}"}}
 sources:
-  users: {destination: LocalUser, source_type: custom, connection: api, field_mapping: {id: unique_id, name: name}}
+  users:
+    destination: LocalUser
+    source_type: custom
+    connection: api
+    field_mapping: {id: unique_id, name: name}
 """
 IMPORTS = """
 import datetime, os, petl
@@ -99,7 +103,8 @@ def test_record_hooks_see_the_row_and_the_entity(wiki):
 
 def test_a_fetch_runs_once_after_its_hooks_and_keeps_python_values(wiki):
     wiki.logic("""
-        CALLS, ODD = [], [(1, 2), {"a": datetime.date(2024, 1, 2)}, object(), 2**70, 1.0, True, b"x"]
+        CALLS = []
+        ODD = [(1, 2), {"a": datetime.date(2024, 1, 2)}, object(), 2**70, 1.0, True, b"x"]
 
         @hook(event=On.PRE_RUN)
         def supply(**kwargs):
@@ -115,7 +120,8 @@ def test_a_fetch_runs_once_after_its_hooks_and_keeps_python_values(wiki):
 
         def fetch(connection=None, source=None):
             CALLS.append(connection.name)
-            return [{"id": n + 1, "name": connection.auth["token"], "odd": odd} for n, odd in enumerate(ODD)]
+            name = connection.auth["token"]
+            return [{"id": n + 1, "name": name, "odd": odd} for n, odd in enumerate(ODD)]
 
         def run(provider, sources, config):
             cells = [row.odd for row in sources["users"].records]
@@ -132,7 +138,7 @@ def test_pages_are_fetched_side_by_side_and_kept_in_order(wiki):
         from oaa.modules.lazy_dicts import lazy_dict_table
 
         def page(offset, page_size):
-            return [{"id": f"u{n}", "name": "x"} for n in range(offset, min(offset + page_size, 95))]
+            return [{"id": f"u{n}", "name": "x"} for n in range(95)[offset:][:page_size]]
 
         def fetch(connection=None, source=None, **kwargs):
             return lazy_dict_table(concurrent_paginate(page, 95, 10, 4, first_page=page(0, 10)))
@@ -203,7 +209,11 @@ def test_sql_runs_in_the_sources_session_before_its_query(wiki):
 @pytest.mark.parametrize(
     ("code", "key", "named"),
     [
-        ('hook(event="PRE_TRANSFORM")(lambda **_: 1 / 0)', "", ["PRE_TRANSFORM", "users", "logic.py"]),
+        (
+            'hook(event="PRE_TRANSFORM")(lambda **_: 1 / 0)',
+            "",
+            ["PRE_TRANSFORM", "users", "logic.py"],
+        ),
         ('hook(event="PRE_PUSH_OAA")(lambda **_: exit(0))', "", ["PRE_PUSH_OAA"]),
         (
             "@record_transform\ndef fix(row, **_): return row | {'extra': 1}",

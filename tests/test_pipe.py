@@ -211,7 +211,10 @@ def test_flat_formats_keep_digits_and_write_nested_values_as_json(project):
 def test_late_columns_and_wider_types_are_kept(project):
     rows = [{"a": None}] * 4 + [{"a": 5}] * 4 + [{"a": 2.5, "late": "x"}]
     run(rows, hr.ParquetOutputAdapter(project / "out.parquet"), executor=EXECUTORS[0])
-    assert pq.read_table(project / "out.parquet").to_pylist()[-2:] == [{"a": 5, "late": None}, rows[-1]]
+    assert pq.read_table(project / "out.parquet").to_pylist()[-2:] == [
+        {"a": 5, "late": None},
+        rows[-1],
+    ]
 
 
 def test_aliases_and_extras_are_not_pruned(project):
@@ -243,7 +246,9 @@ def test_sql_modes_quoting_and_pagination(project):
     assert len(run(hr.SQLInputAdapter(url, table_name="t"))) == 14
     with closing(sqlite3.connect(project / "a.db")) as database, database:
         database.execute("create table k as select rowid as key, 'bob' as name from t")
-    paged = hr.SQLPaginationInputAdapter(url, "k", "key", 5, lambda: sqlite3.connect(project / "a.db"))
+    paged = hr.SQLPaginationInputAdapter(
+        url, "k", "key", 5, lambda: sqlite3.connect(project / "a.db")
+    )
     assert [row["key"] for row in run(paged)] == list(range(1, 15))
 
 

@@ -73,7 +73,10 @@ def test_values_and_awkward_names_come_back(project, database, tuning):
     project.write_rows("in.jsonl", [row | times for row in rows])
     typed = 'path: in.jsonl, schema: {amount: "decimal(9,2)", day: date, at: timestamp}'
     project.run(load(database, source=typed), *tuning)
-    assert database("select amount, day from t")[0] == (Decimal("12.50"), datetime.date(2024, 2, 29))
+    assert database("select amount, day from t")[0] == (
+        Decimal("12.50"),
+        datetime.date(2024, 2, 29),
+    )
     project.run(dump(database.url), *tuning)
     assert project.rows() == [row | times | {"amount": float(row["amount"])} for row in rows]
 
@@ -127,8 +130,10 @@ def test_a_lost_connection_leaves_the_table_as_it_was(project, database, mode):
 
 def test_postgres_types_survive_a_copy_into_their_own_kind_of_table(project, postgres):
     postgres("drop table if exists t, rich")
-    postgres(f"""create table rich as select 1.50::numeric n, 12345678901234567890.123::numeric(30,3) d,
-        '2024-01-02 03:04:05+02'::timestamptz z, '{{"a":[1]}}'::jsonb j, '{uuid.UUID(int=5)}'::uuid u,
+    postgres(f"""create table rich as select 1.50::numeric n,
+        12345678901234567890.123::numeric(30,3) d,
+        '2024-01-02 03:04:05+02'::timestamptz z, '{{"a":[1]}}'::jsonb j,
+        '{uuid.UUID(int=5)}'::uuid u,
         array[1,null,3] a, array['x','y'] s, '\\x00ff'::bytea b, 7::smallint i""")
     postgres("create table t (like rich)")
     project.run(load(postgres, "mode: append", f'url: "{postgres.url}", table: rich'))
@@ -146,3 +151,33 @@ def test_postgres_tls_is_verified_on_request(project, postgres):
     assert "certificate" in project.run(dump(verified, query), status=1).stderr
     project.run(dump(f"{verified}&sslrootcert={postgres.certificate}", query))
     assert project.rows() == [{"ssl": True}]
+
+
+def test_an_upsert_leaves_alone_what_a_row_lacks(project, database, tuning):
+    database("create table t (id bigint primary key, a text, b text)")
+    database("insert into t values (1, 'a1', 'b1'), (2, 'a2', 'b2')")
+    changes = [{"id": 1, "a": "x"}, {"id": 2, "b": None}, {"id": 3, "a": "y"}, {"id": 3, "b": "z"}]
+    project.write_rows("in.jsonl", changes)
+    project.run(load(database, "mode: upsert, key: id"), *tuning)
+    assert database("select * from t order by id") == [
+        (1, "x", "b1"),
+        (2, "a2", None),
+        (3, "y", "z"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "row", [{"id": 2, "code": 7}, {"id": 3, "code": 2.5}], ids=["taken", "rounded"]
+)
+def test_no_value_is_changed_to_fit(project, database, row):
+    database("create table t (id bigint primary key, code bigint unique)")
+    database("insert into t values (1, 7)")
+    project.write_rows("in.jsonl", [row])
+    project.run(load(database, "mode: upsert, key: id"), status=1)
+    assert database("select * from t") == [(1, 7)]
+
+
+def test_keys_that_differ_by_a_space_stay_apart(project, database):
+    project.write_rows("in.jsonl", [{"id": "a"}, {"id": "a "}])
+    project.run(load(database, "mode: upsert, key: id"))
+    assert database("select count(*) from t") == [(2,)]

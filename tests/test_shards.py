@@ -57,24 +57,47 @@ def job(python_project):
 
 @pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
 def test_a_managers_shards_merge_into_one_file(job, engine):
-    main = "for n in (1, 3, 7): assert load(n, hr.JSONOutputAdapter(f'{n}.json')).success_count == 600"
+    main = (
+        "for n in (1, 3, 7): assert load(n, hr.JSONOutputAdapter(f'{n}.json')).success_count == 600"
+    )
     job.script(PROGRAM.format(engine=engine, main=main))
     for shards in (1, 3, 7):
         assert json.loads((job / f"{shards}.json").read_text()) == TAGGED
 
 
 def test_merged_csv_has_one_header(job):
-    job.script(PROGRAM.format(engine=ENGINES["processes"], main="load(4, hr.CSVOutputAdapter('out.csv'))"))
+    job.script(
+        PROGRAM.format(engine=ENGINES["processes"], main="load(4, hr.CSVOutputAdapter('out.csv'))")
+    )
     with (job / "out.csv").open(newline="") as file:
         assert [row["note"] for row in csv.DictReader(file)] == [row["note"] for row in ROWS]
 
 
-@pytest.mark.parametrize(("fault", "named"), [("fail_at", "no such customer"), ("die_at", "worker")])
+@pytest.mark.parametrize(
+    ("fault", "named"), [("fail_at", "no such customer"), ("die_at", "worker")]
+)
 def test_a_worker_that_raises_or_dies_publishes_nothing(job, fault, named):
     job.write("out.csv", "old")
     main = f"load(3, hr.CSVOutputAdapter('out.csv'), {fault}='500')"
     assert named in job.script(PROGRAM.format(engine=ENGINES["processes"], main=main), 1).stderr
     assert [path.read_text() for path in job.folder.glob("*out*")] == ["old"]
+
+
+def test_leaving_a_managers_block_publishes_or_raises(job):
+    program = """
+        import time
+        import headrace as hr
+        from tagging import Tag
+
+        hooks, output = [Tag(fail_at={!r})], hr.JSONOutputAdapter("out.jsonl", format="jsonl")
+        pipe = hr.Pipe(hr.CSVInputAdapter("in.csv"), output, pre_validation_hooks=hooks)
+        with hr.PipeManager.parallelize_pipe(pipe, 2) as manager:
+            while not manager.report.is_finished:
+                time.sleep(0)
+    """
+    assert "no such customer" in job.script(program.format("500"), status=1).stderr
+    job.script(program.format(None))
+    assert [row for part in sorted(job.folder.glob("out*")) for row in job.rows(part)] == TAGGED
 
 
 def pipeline(hook="", steps=""):

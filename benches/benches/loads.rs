@@ -53,7 +53,8 @@ fn main() {
 
     let mut payloads = group(&mut criterion, "oaa");
     let run = workspace.pipeline(PAYLOAD);
-    payloads.bench_function("rows_to_payload", |bencher| bencher.iter(|| run(&registry, &defaults)));
+    payloads
+        .bench_function("rows_to_payload", |bencher| bencher.iter(|| run(&registry, &defaults)));
     payloads.finish();
 
     let mut chains = group(&mut criterion, "hook_chain");

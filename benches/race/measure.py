@@ -42,10 +42,16 @@ def peak_rss(root: psutil.Process, done: threading.Event) -> int:
     return peak
 
 
-def measure(command: Command, folder: str, env: dict[str, str], stdout: Path) -> tuple[float, float]:
+def measure(
+    command: Command, folder: str, env: dict[str, str], stdout: Path
+) -> tuple[float, float]:
     """The seconds and the peak megabytes of `command`, run in a workload's folder."""
     done = threading.Event()
-    with stdout.open("wb") as out, tempfile.TemporaryFile("w+") as log, ThreadPoolExecutor() as pool:
+    with (
+        stdout.open("wb") as out,
+        tempfile.TemporaryFile("w+") as log,
+        ThreadPoolExecutor() as pool,
+    ):
         start = time.perf_counter()
         process = psutil.Popen(
             command, cwd=WORKLOADS / folder, env=os.environ | env | BYTECODE, stdout=out, stderr=log

@@ -62,7 +62,10 @@ def payload(config: str, users: int, peer: str, speedup: float, peak_mb: float) 
     folder, file = config.split("/")
     runner = str(Path(PYTHON).with_name("oaa"))
     commands = {
-        "oaa-runner": [runner, *"app --config-file=config.yaml --no-push=True --print-json=True run".split()],
+        "oaa-runner": [
+            runner,
+            *"app --config-file=config.yaml --no-push=True --print-json=True run".split(),
+        ],
         "oaaclient": [PYTHON, "by_hand.py"],
     }
     return Race(

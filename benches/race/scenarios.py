@@ -1,5 +1,6 @@
-"""Measurements that need a server or a cluster: scenarios.py [NAME...]. Exits 0 if all targets are met.
+"""Measurements that need a server or a cluster: scenarios.py [NAME...].
 
+Exits 0 if every target is met.
 `postgres` needs `psql`, and in $POSTGRES_URL a database in which it may replace `race_orders`.
 """
 
@@ -77,7 +78,9 @@ def postgres() -> bool:
     laps: dict[str, list[tuple[float, float, str]]] = {who: [] for who in commands}
     for who, command in list(commands.items()) * 3:
         if who in ("load", "psql"):
-            subprocess.run([*psql, ORDERS, "--command", "checkpoint"], check=True, capture_output=True)
+            subprocess.run(
+                [*psql, ORDERS, "--command", "checkpoint"], check=True, capture_output=True
+            )
         laps[who].append(once(command, "postgres", DATA=data))
     seconds = {who: statistics.median(lap[0] for lap in own) for who, own in laps.items()}
     peak = {who: max(lap[1] for lap in own) for who, own in laps.items()}
@@ -91,7 +94,7 @@ def cluster() -> bool:
         printed = once([PYTHON, "cluster.py", "headrace", kind], "hook", DATA=data)[2]
         one, two = map(float, printed.split()[-2:])
         ratios.append(one / two)
-        print(f"cluster: {kind} {one:.2f} s, on two workers {two:.2f} s, {one / two:.2f}x (target 1.6x)")
+        print(f"cluster: {kind} {one:.2f} s, on two {two:.2f} s, {one / two:.2f}x (target 1.6x)")
     return min(ratios) >= 1.6
 
 

@@ -10,9 +10,8 @@ use rayon::ThreadPool;
 use crate::budget::Budget;
 use crate::meter::Meter;
 use crate::run::Halt;
-use crate::{Progress, Reservation, Result, RunOptions};
+use crate::{Epilogues, Progress, Reservation, Result, RunOptions};
 
-type Epilogue = Box<dyn FnOnce() -> Result<()> + Send>;
 type SharedValues = HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>;
 
 /// A run's settings, memory budget and compute threads. Cheap to clone.
@@ -23,7 +22,8 @@ pub struct Context {
     pool: Arc<ThreadPool>,
     pub(crate) halt: Arc<Halt>,
     shared: Arc<Mutex<SharedValues>>,
-    pub(crate) after_commit: Arc<Mutex<Vec<Epilogue>>>,
+    after_commit: Epilogues,
+    is_deferring: bool,
     /// Of the node that this was lent to.
     pub(crate) meter: Arc<Meter>,
 }
@@ -41,7 +41,8 @@ impl Context {
             budget,
             pool: Arc::new(pool),
             shared: Arc::default(),
-            after_commit: Arc::default(),
+            after_commit: options.deferred.clone().unwrap_or_default(),
+            is_deferring: options.deferred.is_some(),
             meter: Arc::default(),
         })
     }
@@ -90,7 +91,11 @@ impl Context {
 
     /// Has `work` done once every sink has published, such as to mark the input as used.
     pub fn after_commit(&self, work: impl FnOnce() -> Result<()> + Send + 'static) {
-        self.after_commit.lock().push(Box::new(work));
+        self.after_commit.add(work);
+    }
+
+    pub(crate) fn finish(&self) -> Result<()> {
+        if self.is_deferring { Ok(()) } else { self.after_commit.run() }
     }
 
     /// One with the default settings, for work outside a run.

@@ -79,6 +79,11 @@ impl KafkaSource {
         {
             let (first, end) = consumer.fetch_watermarks(topic, partition, timeout)?;
             let start = if let Offset::Offset(committed) = committed { committed } else { first };
+            if start > end {
+                let past =
+                    format_args!("the group's offset {start} lies past partition {partition}");
+                return Err(Error::new(past).with_help("reset the group, or use a new `group_id`"));
+            }
             if start < first {
                 tracing::warn!("partition {partition}: {} messages expired unread", first - start);
             }

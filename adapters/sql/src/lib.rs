@@ -7,6 +7,7 @@
 mod kind;
 #[cfg(feature = "mysql")]
 mod mysql;
+mod names;
 mod options;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -38,13 +38,9 @@ impl KeyRange {
         (index, count): (usize, usize),
         quote: char,
     ) -> Selection {
-        let quoted = |name: &str| {
-            format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}")))
-        };
+        let quoted = |name: &str| crate::names::quoted(name, quote);
         let rows = match all {
-            Selection::Table(table) => {
-                table.splitn(2, '.').map(quoted).collect::<Vec<_>>().join(".")
-            }
+            Selection::Table(table) => crate::names::quoted_table(table, quote),
             Selection::Query(query) => {
                 format!("({}\n) AS selected", query.trim_end().trim_end_matches(';'))
             }

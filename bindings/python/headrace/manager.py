@@ -18,7 +18,7 @@ from headrace.output_adapter.base import _FileOutputAdapter
 from headrace.output_adapter.parquet import ParquetOutputAdapter
 from headrace.pipe import Pipe
 from headrace.report import PipeReport
-from headrace.structs import WorkerResult
+from headrace.structs import PipeStatus, WorkerResult
 from headrace.utils.progress import _watch, default_progress_reporter
 
 _Self = TypeVar("_Self", bound="PipeManager")
@@ -41,6 +41,7 @@ class PipeManager:
         self._publication: Publication | None = None
         # True from `start` until `run` has seen the end.
         self._is_unclaimed = False
+        self._has_raised = False
 
     @classmethod
     def parallelize_pipe(
@@ -121,7 +122,7 @@ class PipeManager:
         except BaseException:
             self._discard()
             raise
-        self._is_unclaimed = True
+        self._is_unclaimed, self._has_raised = True, False
 
     def wait(self, timeout: float | None = None) -> bool:
         """True once every pipe has ended, false on timeout. Raises what failed any of them."""
@@ -131,6 +132,7 @@ class PipeManager:
             if self._publication and all(result.success for result in self.engine.get_results()):
                 self._publication.publish()
         except BaseException:
+            self._has_raised = True
             self.engine.shutdown()
             self._discard()
             raise
@@ -140,8 +142,9 @@ class PipeManager:
     def shutdown(self, timeout: float = 5.0) -> None:
         """End the workers. Shards that had not all finished publish nothing."""
         try:
-            if self._publication and not self.is_running and not self.report.has_error:
-                self.wait(0)
+            # The reports end a moment before the engine does.
+            if self._publication and self.report.status is PipeStatus.COMPLETED:
+                self.wait()
         finally:
             self.engine.shutdown(timeout)
             self._discard()
@@ -200,6 +203,8 @@ class PipeManager:
     ) -> None:
         self.shutdown()
         self._is_unclaimed = False
+        if error is None and not self._has_raised and (failure := self.report.exception):
+            raise failure
 
     def __repr__(self) -> str:
         status, engine = "running" if self.is_running else "stopped", type(self.engine).__name__

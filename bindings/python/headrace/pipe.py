@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from headrace import _native
 from headrace._chain import Chain
+from headrace._collector import patient
 from headrace.executors import MultiThreadExecutor, SingleThreadExecutor
 from headrace.hooks.base import ArrowHook, BaseHook
 from headrace.input_adapter.arrow import ArrowInputAdapter
@@ -137,7 +138,7 @@ class Pipe:
         def work() -> None:
             error = None
             try:
-                with self.telemetry.trace_span("rust_execution"):
+                with self.telemetry.trace_span("rust_execution"), patient(10 * chain.batch_size):
                     _native.run_pipe(reader, chain, (output, errors), control)
             except BaseException as raised:
                 error = raised

@@ -10,8 +10,11 @@ use crate::helper;
 /// The 32 hex digits of a random UUID.
 fn random_id<'py>(py: Python<'py>, random: &mut fastrand::Rng) -> Bound<'py, PyString> {
     let bits = random.u128(..) & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62);
-    let digits: [u8; 32] =
-        std::array::from_fn(|at| b"0123456789abcdef"[(bits >> (124 - 4 * at)) as usize & 15]);
+    let nibbles = bits.to_be_bytes().map(|byte| [byte >> 4, byte & 15]);
+    let digits: [u8; 32] = std::array::from_fn(|at| {
+        let nibble = nibbles.as_flattened()[at];
+        nibble + if nibble < 10 { b'0' } else { b'a' - 10 }
+    });
     PyString::new(py, str::from_utf8(&digits).unwrap_or_default())
 }
 

@@ -92,11 +92,11 @@ impl<'py> ToPython<'_, 'py> {
         gap: &Bound<'py, PyAny>,
     ) -> PyResult<Values<'py>> {
         let (mut columns, schema) = (self.columns(batch)?, batch.records().schema_ref());
-        let picked: Vec<_> =
-            header.iter().map(|name| schema.index_of(name).ok()).collect();
+        let picked: Vec<_> = header.iter().map(|name| schema.index_of(name).ok()).collect();
         let row = |row: usize| {
             let cells = picked.iter().map(|column| column.map(|at| columns[at].get(self.py, row)));
-            let cells = cells.map(|cell| cell.filter(|cell| !cell.is_none()).unwrap_or_else(|| gap.clone()));
+            let cells = cells
+                .map(|cell| cell.filter(|cell| !cell.is_none()).unwrap_or_else(|| gap.clone()));
             PyTuple::new(self.py, cells).map(Bound::into_any)
         };
         (0..batch.num_rows()).map(row).collect()

@@ -157,10 +157,6 @@ impl Run {
             tally.finish();
             published.push(tally.name.as_str());
         }
-        let mut epilogues =
-            std::mem::take(&mut *self.shared.context.after_commit.lock()).into_iter();
-        epilogues
-            .try_for_each(|work| work())
-            .map_err(|error| error.context("the sinks have published"))
+        self.shared.context.finish()
     }
 }

@@ -20,6 +20,7 @@ pub struct RunOptions {
     batch_rows: Option<usize>,
     memory: Option<usize>,
     pub(crate) control: Control,
+    pub(crate) deferred: Option<crate::Epilogues>,
 }
 
 impl RunOptions {
@@ -52,6 +53,12 @@ impl RunOptions {
         Self { control, ..self }
     }
 
+    /// For a job of several runs: what they leave for after their commits waits in `epilogues`.
+    #[doc(hidden)]
+    pub fn deferring(self, epilogues: &crate::Epilogues) -> Self {
+        Self { deferred: Some(epilogues.clone()), ..self }
+    }
+
     /// What watches and cancels the run.
     pub fn control(&self) -> Control {
         self.control.clone()
@@ -64,7 +71,7 @@ impl RunOptions {
             threads: self.threads.or(fallback.threads),
             batch_rows: self.batch_rows.or(fallback.batch_rows),
             memory: self.memory.or(fallback.memory),
-            control: self.control,
+            ..self
         }
     }
 

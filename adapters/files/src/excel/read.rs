@@ -153,7 +153,10 @@ impl Sheet<'_> {
             cells.iter().skip(left).map(|cell| text_of(cell).0).collect::<Vec<_>>()
         };
         let mut names = match &self.options.header {
-            Some(CsvHeader::Names(names)) => return (left, names.clone()),
+            // Columns that are empty so far may still have been given names.
+            Some(CsvHeader::Names(names)) => {
+                return (left.min(width.saturating_sub(names.len())), names.clone());
+            }
             Some(CsvHeader::Present(false)) => Vec::new(),
             _ if sample.is_empty() => Vec::new(),
             _ => {

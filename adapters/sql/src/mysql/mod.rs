@@ -23,8 +23,10 @@ impl Server {
                 .about("url")
         };
         let mut url = url::Url::parse(&format!("mysql:{rest}")).map_err(|_| wrong())?;
-        let (tls, others): (Vec<_>, Vec<_>) =
-            url.query_pairs().into_owned().partition(|(key, _)| key.starts_with("ssl-"));
+        let (tls, others): (Vec<_>, Vec<_>) = url
+            .query_pairs()
+            .into_owned()
+            .partition(|(key, _)| key == "ssl-mode" || key == "ssl-ca");
         url.set_query(None);
         if !others.is_empty() {
             url.query_pairs_mut().extend_pairs(others);
@@ -79,10 +81,9 @@ fn said(error: mysql::Error) -> Error {
 }
 
 fn quoted(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
+    crate::names::quoted(name, '`')
 }
 
-/// A dot parts the database from the table.
 fn quoted_table(table: &str) -> String {
-    table.splitn(2, '.').map(quoted).collect::<Vec<_>>().join(".")
+    crate::names::quoted_table(table, '`')
 }

@@ -18,6 +18,8 @@ const MOST_VALUES: usize = 16_000;
 const STATEMENT_BYTES: usize = 1 << 20;
 /// Warnings that a value was cut, rounded or out of range.
 const LOSSES: [u32; 3] = [1264, 1265, 1292];
+/// The error of the subquery with which an upsert refuses a row that has another key.
+const SEVERAL_ROWS: u16 = 1242;
 /// A table needs a column, and the input may bring none.
 const FILLER: &str = "_empty";
 
@@ -35,6 +37,8 @@ struct Load {
     staging: Option<String>,
     /// The columns of that table.
     made: Vec<(String, Kind)>,
+    /// The integer columns of a table that exists. The server would round into them unasked.
+    integers: Vec<String>,
 }
 
 fn type_name(kind: &Kind, is_key: bool) -> String {
@@ -77,6 +81,24 @@ fn values(field: &Field, array: &ArrayRef, as_json: bool) -> Result<Vec<Value>> 
             .iter()
             .map(|cell| cell.map(|cell| cell.trim_end_matches('Z')))),
         _ => all(&texts(field, array, false, false)?),
+    }
+}
+
+/// Inserts `rows` rows, or with a `key` upserts them.
+fn statement(table: &str, names: &[String], rows: usize, key: &[String]) -> String {
+    let one_row = format!("({})", vec!["?"; names.len()].join(","));
+    let rows = vec![&*one_row; rows].join(",");
+    let insert = format!("INSERT INTO {table} ({}) VALUES {rows}", names.join(", "));
+    // The update is set off by any unique index, and must not hit a row with another key.
+    let guards = key.iter().map(|name| quoted(name)).map(|name| {
+        format!("{name} = IF({name} <=> VALUES({name}), {name}, (SELECT 1 UNION ALL SELECT 2))")
+    });
+    let changes = names.iter().map(|name| format!("{name} = VALUES({name})"));
+    let changes: Vec<_> = guards.chain(changes).collect();
+    if key.is_empty() {
+        insert
+    } else {
+        format!("{insert} ON DUPLICATE KEY UPDATE {}", changes.join(", "))
     }
 }
 
@@ -136,12 +158,36 @@ impl Load {
         }
         if let Some(staging) = self.staging.clone().filter(|_| !changes.is_empty()) {
             self.run(&format!("ALTER TABLE {staging} {}", changes.join(", ")))?;
+            self.expect_no_loss()?;
         }
         Ok(as_json)
     }
 
     fn insert(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
-        self.session.exec_drop(sql, values).map_err(said)?;
+        self.session.exec_drop(sql, values).map_err(|error| match error {
+            mysql::Error::MySqlError(refusal) if refusal.code == SEVERAL_ROWS => {
+                Error::new("a row has the value of another row in a unique index other than `key`")
+            }
+            other => said(other),
+        })?;
+        self.expect_no_loss()
+    }
+
+    fn expect_whole(&self, name: &str, cells: &[Value], batch: &Batch) -> Result<()> {
+        let has_fraction = |cell: &Value| {
+            mysql::from_value_opt::<f64>(cell.clone()).is_ok_and(|number| number.fract() != 0.0)
+        };
+        let is_integer = self.integers.iter().any(|own| own.eq_ignore_ascii_case(name));
+        match is_integer.then(|| cells.iter().position(has_fraction)).flatten() {
+            Some(row) => {
+                let rounded = format_args!("the integer column `{name}` would round this value");
+                Err(Error::new(rounded).at(batch.location(row)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn expect_no_loss(&mut self) -> Result<()> {
         if self.session.warnings() == 0 {
             return Ok(());
         }
@@ -205,12 +251,22 @@ impl Sink for MysqlSink {
         let query = "SELECT engine FROM information_schema.tables WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
         let engine: Option<Option<String>> =
             session.exec_first(query, (database, table)).map_err(said)?;
+        let query = "SELECT column_name FROM information_schema.columns WHERE table_schema = \
+                     COALESCE(?, DATABASE()) AND table_name = ? AND data_type LIKE '%int'";
+        let mut integers: Vec<String> = session.exec(query, (database, table)).map_err(said)?;
+        integers.retain(|_| *mode != WriteMode::Replace);
+        // The plain binary collation takes `a` and `a ` for one key.
+        let query = "SELECT collation_name FROM information_schema.collations \
+                     WHERE collation_name IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin') ORDER BY 1 DESC";
+        let collation: Option<String> = session.query_first(query).map_err(said)?;
+        let collation = collation.as_deref().unwrap_or("utf8mb4_bin");
         let load = self.load.insert(Load {
             session,
             table: quoted_table(name),
             exists: engine.is_some(),
             staging: None,
             made: Vec::new(),
+            integers,
         });
         load.run("SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', autocommit = 0")?;
         match (mode, engine.map(Option::unwrap_or_default)) {
@@ -219,7 +275,7 @@ impl Sink for MysqlSink {
                 let staging = database.map(|database| quoted(database) + ".").unwrap_or_default()
                     + &staging_name();
                 load.run(&format!(
-                    "CREATE TABLE {staging} ({FILLER} INT) CHARSET utf8mb4 COLLATE utf8mb4_bin"
+                    "CREATE TABLE {staging} ({FILLER} INT) CHARSET utf8mb4 COLLATE {collation}"
                 ))?;
                 load.staging = Some(staging);
                 Ok(())
@@ -239,31 +295,33 @@ impl Sink for MysqlSink {
         let (load, fields) = (opened(&mut self.load)?, batch.records().schema_ref().fields());
         let as_json = load.fit(&batch, &self.options.key)?;
         let columns = fields.iter().zip(batch.records().columns()).zip(as_json);
-        let columns = columns
-            .map(|((field, array), as_json)| values(field, array, as_json).map(Vec::into_iter));
+        let columns = columns.map(|((field, array), as_json)| {
+            let cells = values(field, array, as_json)?;
+            load.expect_whole(field.name(), &cells, &batch).map(|()| cells)
+        });
         let mut columns = columns.collect::<Result<Vec<_>>>()?;
-        let names: Vec<_> = fields.iter().map(|field| quoted(field.name())).collect();
-        let changes: Vec<_> = names.iter().map(|name| format!("{name} = VALUES({name})")).collect();
-        let ending = match self.options.mode {
-            WriteMode::Upsert => format!(" ON DUPLICATE KEY UPDATE {}", changes.join(", ")),
-            _ => String::new(),
-        };
-        let into = format!(
-            "INSERT INTO {} ({}) VALUES ",
-            load.staging.as_ref().unwrap_or(&load.table),
-            names.join(", ")
-        );
-        let (one_row, mut start) = (format!("({})", vec!["?"; names.len()].join(",")), 0);
+        // A column that a row lacks keeps its value in an upsert, so rows go in runs of one shape.
+        let all: Vec<_> = (0..fields.len()).collect();
+        let shapes = batch.shapes().filter(|_| self.options.mode == WriteMode::Upsert);
+        let own = |row| shapes.map_or(&all[..], |shapes| shapes.columns_of(row));
+        let mut start = 0;
         while start < batch.num_rows() {
             let (mut cells, mut bytes, mut end) = (Vec::new(), 0, start);
-            while end < batch.num_rows() && cells.len() < MOST_VALUES && bytes < STATEMENT_BYTES {
-                for cell in columns.iter_mut().filter_map(Iterator::next) {
+            while end < batch.num_rows()
+                && own(end) == own(start)
+                && cells.len() < MOST_VALUES
+                && bytes < STATEMENT_BYTES
+            {
+                for column in own(start) {
+                    let cell = std::mem::replace(&mut columns[*column][end], Value::NULL);
                     bytes += if let Value::Bytes(text) = &cell { text.len() } else { 8 };
                     cells.push(cell);
                 }
                 end += 1;
             }
-            let sql = format!("{into}{}{ending}", vec![&*one_row; end - start].join(","));
+            let names: Vec<_> = own(start).iter().map(|at| quoted(fields[*at].name())).collect();
+            let table = load.staging.as_ref().unwrap_or(&load.table);
+            let sql = statement(table, &names, end - start, &self.options.key);
             load.insert(&sql, cells).map_err(|error| {
                 error.at(format_args!("in the rows from {}", batch.location(start)))
             })?;

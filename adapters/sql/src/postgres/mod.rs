@@ -97,10 +97,9 @@ fn said_in_copy(error: std::io::Error) -> Error {
 }
 
 fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+    crate::names::quoted(name, '"')
 }
 
-/// A dot parts the schema from the table.
 fn quoted_table(table: &str) -> String {
-    table.splitn(2, '.').map(quoted).collect::<Vec<_>>().join(".")
+    crate::names::quoted_table(table, '"')
 }

@@ -75,7 +75,12 @@ impl Arguments {
         let outcome = signals::cancelling(control, || {
             tracing::debug!("running {}", self.file.display());
             screen.bars.showing(control, || match &self.cluster.cluster {
-                Some(_) => pipeline.run_on_cluster(&self.file, registry, &self.cluster, &options),
+                Some(_) => pipeline.run_on_cluster(
+                    &self.file,
+                    registry,
+                    (&self.cluster, self.tuning),
+                    &options,
+                ),
                 None => pipeline.run(&options),
             })
         });

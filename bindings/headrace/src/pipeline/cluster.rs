@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use headrace_engine::{
-    Control, Error, Graph, NodeKind, Placement, Report, Result, RunOptions, Sink, Source, Staging,
+    Control, Epilogues, Error, Graph, NodeKind, Placement, Report, Result, RunOptions, Sink,
+    Source, Staging,
 };
 use headrace_files::{FileSink, FileSource};
 use headrace_oaa::PushOptions;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Pipeline, Purpose, without_secrets};
+use super::{Pipeline, Purpose, Tuning, without_secrets};
 use crate::Registry;
 use crate::table::Table;
 
@@ -50,12 +51,18 @@ pub struct Shard {
     file: PathBuf,
     variables: Vec<(String, String)>,
     staging: String,
+    /// From the command line.
+    tuning: Tuning,
     index: usize,
     count: usize,
 }
 
 /// What a task's nodes did: the name, then the rows in, added, dropped, rejected and out.
 type Counts = Vec<(String, [u64; 5])>;
+
+fn counted(node: headrace_engine::NodeReport) -> (String, [u64; 5]) {
+    (node.name, [node.rows_in, node.added, node.dropped, node.rejected, node.rows_out])
+}
 
 impl Shard {
     fn load(&self, purpose: Purpose, registry: &Registry) -> Result<Pipeline> {
@@ -83,13 +90,13 @@ impl Shard {
         let Pipeline { mut graph, tuning, env, .. } = self.load(Purpose::Run, registry)?;
         let placement = graph.place(self.index, self.count);
         let parts = Parts { shard: self, written: Mutex::default() };
-        let report = graph.split(&placement, &parts)?.shard.run(&tuning);
+        let report =
+            graph.split(&placement, &parts)?.shard.run(&RunOptions::from(self.tuning).or(&tuning));
         let nodes = report.map_err(|error| without_secrets(error, &env))?.nodes.into_iter();
         let nodes = nodes.filter(|node| {
             node.kind != NodeKind::Sink && placement.sharded_steps(&node.name).is_some()
         });
-        let counts =
-            nodes.map(|n| (n.name, [n.rows_in, n.added, n.dropped, n.rejected, n.rows_out]));
+        let counts = nodes.map(counted);
         Ok(serde_json::to_string(&counts.collect::<Counts>())?)
     }
 
@@ -141,7 +148,7 @@ impl Pipeline {
         mut self,
         file: &Path,
         registry: &Registry,
-        flags: &ClusterFlags,
+        (flags, tuning): (&ClusterFlags, Tuning),
         options: &RunOptions,
     ) -> Result<Report> {
         self.failure.take().map_or(Ok(()), Err)?;
@@ -170,11 +177,14 @@ impl Pipeline {
                 .max(1),
             variables: self.env.in_use(),
             index: 0,
+            tuning,
             file,
         };
         let parts = Parts { shard: &shard, written: Mutex::default() };
-        let options = options.clone().or(&self.tuning);
+        let epilogues = Epilogues::default();
+        let options = options.clone().or(&self.tuning).deferring(&epilogues);
         let outcome = drive(self.graph, &placement, &parts, &*cluster, &options);
+        let outcome = outcome.and_then(|report| epilogues.run().map(|()| report));
         headrace_files::remove_folder(&shard.staging, &parts.written.lock());
         let mut report = outcome.map_err(|error| without_secrets(error, &self.env))?;
         report.elapsed = started.elapsed();
@@ -197,8 +207,7 @@ fn drive(
 
     let before =
         split.before.run(options)?.nodes.into_iter().filter(|node| node.kind != NodeKind::Sink);
-    let mut counts: Counts =
-        before.map(|n| (n.name, [n.rows_in, n.added, n.dropped, n.rejected, n.rows_out])).collect();
+    let mut counts: Counts = before.map(counted).collect();
     let shards = (0..parts.shard.count)
         .map(|index| serde_json::to_string(&Shard { index, ..parts.shard.clone() }));
     for answer in cluster.run(shards.collect::<Result<_, _>>()?, &options.control())? {

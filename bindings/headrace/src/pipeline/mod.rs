@@ -34,7 +34,7 @@ use common::Common;
 pub(crate) use common::{Catalog, Purpose};
 pub use common::{Event, Occasion, Target};
 use habits::Habits;
-use headrace_engine::{Error, ErrorKind, Graph, Report, Result, RunOptions};
+use headrace_engine::{Epilogues, Error, ErrorKind, Graph, Report, Result, RunOptions};
 use headrace_oaa::PushOptions;
 use hosted::Hosted;
 pub use hosted::{Class, HookPhase, Host, Modules, NEXT_IS_HOSTED, Segment, Stepwise};
@@ -123,8 +123,11 @@ impl Pipeline {
         let outcome = match (self.failure, self.hosted) {
             (Some(failure), _) => Err(failure),
             (None, Some((modules, hosted))) => {
+                let epilogues = Epilogues::default();
+                let options = options.deferring(&epilogues);
                 let run = Arc::new(Stepwise::new(hosted, self.graph, options));
-                modules.drive(run.clone(), command).map(|()| run.report())
+                let outcome = modules.drive(run.clone(), command);
+                outcome.and_then(|()| epilogues.run()).map(|()| run.report())
             }
             (None, None) if command.is_some() => Ok(Report::default()),
             (None, None) => self.graph.run(&options),

@@ -3,10 +3,10 @@
 use bytesize::ByteSize;
 use headrace_engine::RunOptions;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// How a run uses the machine. None of this changes the result.
-#[derive(Clone, Copy, Default, clap::Args, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, clap::Args, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Tuning {
     /// Compute threads [default: one per core]
@@ -39,8 +39,8 @@ impl From<Tuning> for RunOptions {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
 struct Count<const MOST: usize>(usize);
 
 impl<const MOST: usize> TryFrom<String> for Count<MOST> {
@@ -61,8 +61,8 @@ impl<const MOST: usize> std::str::FromStr for Count<MOST> {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
 struct Size(usize);
 
 impl TryFrom<String> for Size {
@@ -79,5 +79,17 @@ impl std::str::FromStr for Size {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let bytes = text.trim().parse().ok().and_then(|ByteSize(bytes)| bytes.try_into().ok());
         bytes.map(Self).ok_or("expected a size such as `256MB`, `2GiB` or a number of bytes")
+    }
+}
+
+impl<const MOST: usize> From<Count<MOST>> for String {
+    fn from(count: Count<MOST>) -> Self {
+        count.0.to_string()
+    }
+}
+
+impl From<Size> for String {
+    fn from(size: Size) -> Self {
+        size.0.to_string()
     }
 }

@@ -10,8 +10,7 @@ from headrace.input_adapter.json import JSONInputAdapter
 from headrace.input_adapter.kafka import KafkaInputAdapter
 from headrace.input_adapter.parquet import ParquetInputAdapter
 from headrace.input_adapter.pygen import PyGeneratorInputAdapter
-from headrace.input_adapter.sql import SQLInputAdapter
-from headrace.input_adapter.sql import SQLPaginationInputAdapter
+from headrace.input_adapter.sql import SQLInputAdapter, SQLPaginationInputAdapter
 
 __all__ = [
     "ArrowInputAdapter",

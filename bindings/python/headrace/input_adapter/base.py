@@ -40,7 +40,7 @@ class BaseInputAdapter:
         return []
 
     def set_required_columns(self, columns: list[str]) -> None:
-        """Note the columns that are needed. A `read` of your own may then leave out the rest."""
+        """Note the columns for a `read` of your own. A pipe never narrows them itself."""
         self.required_columns = columns
 
     @property

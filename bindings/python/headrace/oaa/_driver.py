@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from headrace._native import Stepwise
@@ -136,19 +137,17 @@ class Driver:
         keywords = {"config": config, "provider": self._provider(source), "source": source}
         keywords["sources"] = self._sources
         for function in named:
-            call, given = function.call, function.accepted(keywords)
-            culprit = f"the record transform `{function.name}`"
-            self._each_row(source, culprit, lambda row: call(row, **given))  # noqa: B023
+            call = partial(function.call, **function.accepted(keywords))
+            self._each_row(source, f"the record transform `{function.name}`", call)
         kind = kind_of(source.destination.value) if self._datasources else None
 
-        def view(row: Any) -> EntityRecord:
+        def show(hook: Function, row: Any) -> None:
             source._record = row
             found = None if kind is None else self._store(source).entity(kind, _key(source, row))
-            return EntityRecord(row, found)
+            hook(event=event, record=EntityRecord(row, found), **keywords)
 
         for hook in hooks:
-            culprit = f"the {event.value} hook `{hook.name}`"
-            self._each_row(source, culprit, lambda row: hook(event=event, record=view(row), **keywords))  # noqa: B023
+            self._each_row(source, f"the {event.value} hook `{hook.name}`", partial(show, hook))
         source._record = None
 
     @staticmethod
@@ -175,8 +174,10 @@ class Driver:
         is_wanted &= self._run.announce(event.value, name, None)
         if not is_wanted:
             _events.log.warning("a PRE_PUSH_OAA hook has held back the data source `%s`", name)
-        elif not self._pusher():
-            self._run.stage(name, _payload.pieces(store.provider), store.free)
+        else:
+            # A push hook's payload is checked and guarded too, but its entities must stay.
+            free = (lambda: None) if self._pusher() else store.free
+            self._run.stage(name, _payload.pieces(store.provider), free)
         return is_wanted
 
     def _write_sinks(self, with_payloads: bool) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import json
 import logging
 import os
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace import _native
+from headrace._collector import patient
 from headrace._errors import require
 from headrace._native import ConfigError, Scope, Stepwise
 from headrace.oaa import _commands, _events, _imports
@@ -127,7 +127,9 @@ class Integration:
     @contextlib.contextmanager
     def _hosting(self) -> Iterator[None]:
         """While modules run they share the run's variables, and cannot print into its data."""
-        os.environ.update(pair for pair in self._scope.variables() if pair[0] and "=" not in pair[0])
+        os.environ.update(
+            pair for pair in self._scope.variables() if pair[0] and "=" not in pair[0]
+        )
         before = dict(os.environ)
         with contextlib.ExitStack() as diverted:
             diverted.callback(sys.stdout.flush)
@@ -176,7 +178,9 @@ class Integration:
                 _events.fire(event, keywords)
             else:
                 name, options = common_hook
-                _events.call(registry.common_hooks[name], event, keywords | {"options": options or {}})
+                _events.call(
+                    registry.common_hooks[name], event, keywords | {"options": options or {}}
+                )
 
     def connected(self, source_name: str) -> list[str]:
         """The statements for a source's new database session."""
@@ -216,9 +220,7 @@ class Integration:
         from headrace.oaa._driver import Driver
 
         # Entities live to the end, and the collector would walk them all again and again.
-        self._cleanup.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(200_000, 20, 100)
-        with self._hosting():
+        with patient(200_000), self._hosting():
             self._model.read(run.config())
             self._streams.run = run
             driver = Driver(run, self._streams, self._finishers, self._printing)

@@ -61,7 +61,9 @@ class Streams:
                 hook = registry.common_hooks.get(name)
                 if hook and hook.when == event.value:
                     results.append(_events.call(hook, event, keywords | {"options": options}))
-                elif not hook and name == _FILTER and event is OAAHookEvent.PRE_TRANSFORM and source:
+                elif (
+                    not hook and name == _FILTER and event is OAAHookEvent.PRE_TRANSFORM and source
+                ):
                     filtered = self._queue(source, "filter", after=filtered)
         return not any(result is False for result in results)
 
@@ -94,8 +96,10 @@ class Streams:
         if table is not None:
             return to_engine(self._engine, table, source.spill_to_disk)
         connection = self.model.connections.get(source.connection)
-        edited = [(source, "params"), (source, "csv_filepath")]
-        edited += [(connection, key) for key in ("params", "auth", "uri") if connection]  # type: ignore[misc]
+        edited: list[tuple[object, str]] = [
+            (source, key) for key in ("params", "csv_filepath", "query")
+        ]
+        edited += [(connection, key) for key in ("params", "auth", "uri", "method") if connection]
         changed = [key for owner, key in edited if self.model.changed(owner, key)]
         if changed and source.source_type is SourceType.CSV:
             return source.csv_filepath, (source.params or {}).get("delimiter")

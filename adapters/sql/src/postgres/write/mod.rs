@@ -1,11 +1,14 @@
 //! Writes a table in one transaction. Only an append touches the table before the end: the other
 //! modes fill a staging table, so the old rows stay readable, to this run's sources too.
 
+mod upsert;
+
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
 use headrace_engine::{Batch, Context, Encoder, Error, Result, Sink};
+use indexmap::IndexSet;
 use postgres::Client;
 
 use super::encode::{Encoded, as_text, type_name};
@@ -15,6 +18,8 @@ use crate::{SqlWriteOptions, WriteMode, Writer};
 
 /// Orders the rows of an upsert, so that the last of a key wins.
 const SERIAL: &str = "headrace_row";
+/// Numbers the set of columns that a row of an upsert has.
+const SHAPE: &str = "headrace_shape";
 /// The server cuts a longer name short.
 const LONGEST_NAME: usize = 63;
 
@@ -39,6 +44,8 @@ struct Load {
     into: String,
     exists: bool,
     columns: Vec<Column>,
+    /// The names that rows of an upsert have, by their number in [`SHAPE`].
+    shapes: IndexSet<Vec<String>>,
 }
 
 impl PostgresSink {
@@ -79,7 +86,7 @@ impl Load {
                     "the name `{name}` is longer than {LONGEST_NAME} bytes"
                 )));
             }
-            if self.exists && !is_replaced {
+            if self.exists && !is_replaced && name != SHAPE {
                 tracing::warn!("the table has no column `{name}`, so it is added");
             }
             self.run(&format!("ALTER TABLE {into} ADD {column} {}", type_name(kind)))?;
@@ -141,53 +148,6 @@ impl Load {
             row.map(|row| batch.location(row)).into_iter().fold(said(error), Error::at)
         })
     }
-
-    fn upsert(&mut self, key: &[String]) -> Result<()> {
-        let (table, into) = (self.table.clone(), self.into.clone());
-        let key =
-            key.iter().map(|name| self.position(name).map(|at| quoted(&self.columns[at].name)));
-        // With no rows, the key may never have turned up.
-        let Some(key) = key.collect::<Option<Vec<_>>>() else { return Ok(()) };
-        let added = self.columns.iter().filter(|column| column.kind.is_some());
-        let added: Vec<_> =
-            added.map(|column| format!("{} {}", quoted(&column.name), column.type_name)).collect();
-        let names: Vec<_> = self
-            .columns
-            .iter()
-            .filter(|column| column.is_written)
-            .map(|column| quoted(&column.name))
-            .collect();
-        if names.is_empty() {
-            return Ok(());
-        }
-        let (keys, all) = (key.join(", "), names.join(", "));
-        match self.exists {
-            true => added
-                .iter()
-                .try_for_each(|column| self.run(&format!("ALTER TABLE {table} ADD {column}")))?,
-            false => {
-                self.run(&format!("CREATE TABLE {table} ({}, UNIQUE ({keys}))", added.join(", ")))?
-            }
-        }
-        let latest = format!(
-            "(SELECT DISTINCT ON ({keys}) * FROM {into} ORDER BY {keys}, {SERIAL} DESC) new"
-        );
-        let same: Vec<_> = key.iter().map(|name| format!("old.{name} = new.{name}")).collect();
-        let changes: Vec<_> = names
-            .iter()
-            .filter(|name| !key.contains(name))
-            .map(|name| format!("{name} = new.{name}"))
-            .collect();
-        let (same, changes) = (same.join(" AND "), changes.join(", "));
-        self.run(&format!("ANALYZE {into}; LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"))?;
-        if !changes.is_empty() {
-            self.run(&format!("UPDATE {table} old SET {changes} FROM {latest} WHERE {same}"))?;
-        }
-        self.run(&format!(
-            "INSERT INTO {table} ({all}) SELECT {all} FROM {latest}
-             WHERE NOT EXISTS (SELECT FROM {table} old WHERE {same}) ORDER BY {SERIAL}"
-        ))
-    }
 }
 
 impl Sink for PostgresSink {
@@ -199,7 +159,8 @@ impl Sink for PostgresSink {
         let (mut client, SqlWriteOptions { table: name, mode, .. }) =
             (self.server.connect()?, &self.options);
         let table = quoted_table(name);
-        client.batch_execute("BEGIN").map_err(said)?;
+        // This run's own source may hold the table, and then the wait would never end.
+        client.batch_execute("BEGIN; SET LOCAL lock_timeout = '60s'").map_err(said)?;
         let exists: bool =
             client.query_one("SELECT to_regclass($1) IS NOT NULL", &[&table]).map_err(said)?.get(0);
         if exists && *mode == WriteMode::Fail {
@@ -241,19 +202,31 @@ impl Sink for PostgresSink {
             }
         };
         self.load
-            .insert(Load { client, table, into, exists, columns: columns.collect() })
+            .insert(Load {
+                client,
+                table,
+                into,
+                exists,
+                columns: columns.collect(),
+                shapes: IndexSet::new(),
+            })
             .run(&create)
     }
 
     fn encoder(&self) -> Option<Encoder> {
-        Some(Arc::new(|batch| Encoded::of(batch).map(|encoded| batch.attach(encoded))))
+        let encode: Encoder =
+            Arc::new(|batch| Encoded::of(batch).map(|encoded| batch.attach(encoded)));
+        (self.options.mode != WriteMode::Upsert).then_some(encode)
     }
 
     fn write(&mut self, mut batch: Batch) -> Result<()> {
         expect_keys(&batch, &self.options.key)?;
-        let encoded = batch.detach().map_or_else(|| Encoded::of(&batch).map(Arc::new), Ok)?;
         let (load, is_replaced) =
             (opened(&mut self.load)?, self.options.mode == WriteMode::Replace);
+        if self.options.mode == WriteMode::Upsert {
+            load.note_shapes(&mut batch)?;
+        }
+        let encoded = batch.detach().map_or_else(|| Encoded::of(&batch).map(Arc::new), Ok)?;
         let fields = batch.records().schema_ref().fields().iter().zip(&encoded.kinds);
         let picked = fields
             .map(|(field, kind)| load.fit(field.name(), kind, is_replaced))
