@@ -17,7 +17,7 @@ def of_table(path: Path) -> Hashable:
         f'epoch_us("{name}")' if str(kind).startswith("TIMESTAMP") else f'"{name}"'
         for name, kind in sorted(zip(table.columns, table.types, strict=True))
     ]
-    return table.aggregate(f"count(*), sum(hash({', '.join(cells)}))").fetchone()
+    return tuple(table.aggregate(f"count(*), sum(hash({', '.join(cells)}))").fetchall())
 
 
 def of_sqlite(path: Path) -> Hashable:

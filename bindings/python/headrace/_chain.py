@@ -41,8 +41,11 @@ class Chain:
     def __init__(self, pipe: "Pipe") -> None:
         self._pipe = pipe
         outputs = [a for a in (pipe.output_adapter, pipe.error_output_adapter) if a is not None]
-        before = [*pipe._input().get_hooks(), *sorted(pipe.pre_validation_hooks, key=priority_of)]
-        after = [hook for adapter in outputs for hook in adapter.get_hooks()]
+        before: list[Any] = [
+            *pipe._input().get_hooks(),
+            *sorted(pipe.pre_validation_hooks, key=priority_of),
+        ]
+        after: list[Any] = [hook for adapter in outputs for hook in adapter.get_hooks()]
         after += sorted(pipe.post_validation_hooks, key=priority_of)
         self._hooks = list({id(hook): hook for hook in before + after}.values())
         if any(isinstance(hook, ArrowHook) for hook in self._hooks):
@@ -160,7 +163,7 @@ class Chain:
                 entry[key] = row
             return entries
         blank = {"id": None, "position": None, "status": EntryStatus.PENDING}
-        made = [{**blank, "raw_data": row, "errors": [], "metadata": {}} for row in rows]
+        made: Entries = [{**blank, "raw_data": row, "errors": [], "metadata": {}} for row in rows]
         return made + [entry for entry in entries if entry["status"] is EntryStatus.FAILED]
 
     def count(self, good: int, failed: int) -> None:

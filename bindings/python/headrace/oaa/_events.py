@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from headrace._errors import add_note
@@ -56,9 +56,8 @@ def fire(event: OAAHookEvent, keywords: dict[str, Any]) -> list[Any]:
     return [call(hook, event, keywords) for hook in hooks]
 
 
-def warn_of_mistakes(sources: Iterable[str], connections: Iterable[str]) -> None:
+def warn_of_mistakes(sources: Collection[str], connections: Collection[str]) -> None:
     """Parameters that will never be given, and targets that will never match."""
-    sources, connections = {None, *sources}, {None, *connections}
     transforms = [*registry.streaming.values(), *registry.non_streaming.values()]
     hooks: list[Function] = [*registry.hooks, *registry.common_hooks.values()]
     for function in [*hooks, *transforms]:
@@ -68,8 +67,8 @@ def warn_of_mistakes(sources: Iterable[str], connections: Iterable[str]) -> None
                 message = "`%s` has a parameter `%s`, which is never given; name it `%s`"
                 log.warning(message, function.name, name, _MISNOMERS[name])
     for hook in registry.hooks:
-        if hook.target not in sources:
+        if hook.target not in (None, *sources):
             log.warning("`%s` targets `%s`, which is no source", hook.name, hook.target)
-        if hook.target_connection not in connections:
+        if hook.target_connection not in (None, *connections):
             message = "`%s` targets `%s`, which is no connection"
             log.warning(message, hook.name, hook.target_connection)

@@ -210,7 +210,11 @@ class Integration:
 
         def apply(header: list[str], rows: list[Any], values: list[Any]) -> Iterator[Any]:
             records = as_records(header, rows)
-            by_mode = {"convert": [values, records], "add": [records], "select": [values]}
+            by_mode: dict[str, list[Any]] = {
+                "convert": [values, records],
+                "add": [records],
+                "select": [values],
+            }
             with _events.blaming(culprit):
                 yield from map(each, *by_mode[transformer.mode])
 

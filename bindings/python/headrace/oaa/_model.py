@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from headrace.oaa import settings
 from headrace.oaa._tables import Records
@@ -29,7 +29,10 @@ class Source:
         *"_stream _fetch _record".split(),
     )
     source_name: str
-    __getattr__: Callable[[str], Any]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self, name: str, fetch: Callable[["Source"], Any]) -> None:
         self.source_name, self._fetch = name, fetch

@@ -12,7 +12,8 @@ def build_tree(
 ) -> Any:
     """A table of the rows that have no parent, each with a list of its children as dicts."""
     rows = [{**row, sub_fieldname: []} for row in petl.dicts(table)]
-    by_id, roots = {row[id_field]: row for row in rows}, []
+    by_id = {row[id_field]: row for row in rows}
+    roots: list[dict[str, Any]] = []
     for row in rows:
         parent = by_id.get(row[parent_id_field])
         (roots if parent is None or parent is row else parent[sub_fieldname]).append(row)
