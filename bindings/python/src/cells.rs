@@ -10,8 +10,6 @@ use foldhash::fast::FixedState;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-const SLOTS: usize = 512;
-
 pub(crate) enum Cells<'py> {
     Made(Vec<Bound<'py, PyAny>>),
     Text(Texts<'py>),
@@ -26,7 +24,7 @@ pub(crate) struct Texts<'py> {
 
 impl<'py> Cells<'py> {
     pub(crate) fn text(cells: StringArray) -> Self {
-        let slots = if cells.len() < SLOTS / 4 { 0 } else { SLOTS };
+        let slots = if cells.len() < 128 { 0 } else { cells.len().next_power_of_two() / 2 };
         Self::Text(Texts { cells, known: vec![None; slots], misses: 0 })
     }
 
@@ -47,7 +45,8 @@ impl<'py> Texts<'py> {
         if self.known.is_empty() {
             return PyString::new(py, text).into_any();
         }
-        let slot = &mut self.known[FixedState::default().hash_one(text) as usize % SLOTS];
+        let slots = self.known.len();
+        let slot = &mut self.known[FixedState::default().hash_one(text) as usize & (slots - 1)];
         if let Some((first, object)) = slot
             && self.cells.value(*first) == text
         {
@@ -56,7 +55,7 @@ impl<'py> Texts<'py> {
         let object = PyString::new(py, text).into_any();
         slot.get_or_insert_with(|| (row, object.clone()));
         self.misses += 1;
-        if self.misses > SLOTS / 4 && self.misses > row - row / 8 {
+        if self.misses > slots / 4 && self.misses > row - row / 8 {
             self.known.clear();
         }
         object

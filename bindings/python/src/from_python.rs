@@ -8,6 +8,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use headrace::Batch;
 use headrace_engine::columns::json::{ColumnBuilder, RowsBuilder, Value, write_string};
+use pyo3::ffi::PyDict_Next;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
@@ -42,6 +43,8 @@ pub(crate) struct FromPython<'py> {
     rows: RowsBuilder,
     typed: HashMap<String, Typed>,
     json: Vec<u8>,
+    /// The keys of the last row, which the next most likely shares.
+    keys: Vec<(Bound<'py, PyAny>, String)>,
 }
 
 /// A cell stands for an object by the white space after its JSON, which spells a number in binary.
@@ -65,6 +68,7 @@ impl<'py> FromPython<'py> {
             rows: RowsBuilder::default(),
             typed: HashMap::new(),
             json: Vec::new(),
+            keys: Vec::new(),
         }
     }
 
@@ -82,12 +86,28 @@ impl<'py> FromPython<'py> {
         let Ok(dict) = row.cast::<PyDict>() else {
             return self.push_dict(&helper(self.py, "_values", "as_dict")?.call1((row,))?);
         };
-        for (key, value) in dict.iter() {
-            match key.cast::<PyString>() {
-                Ok(key) => self.cell(key.to_str()?, &value)?,
-                Err(_) => self.cell(key.str()?.to_str()?, &value)?,
+        let (mut keys, mut index, mut cursor) = (std::mem::take(&mut self.keys), 0, 0);
+        let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // Counting references is a call under the stable ABI, which cost 5% of the hook race.
+        // SAFETY: `dict` is a live dict and the GIL is held. Any cursor is safe, changed or not.
+        while unsafe { PyDict_Next(dict.as_ptr(), &mut cursor, &mut key, &mut value) } != 0 {
+            // SAFETY: the dict owns both until Python code runs, and before that they are cloned.
+            let (key, value) =
+                unsafe { (Borrowed::from_ptr(self.py, key), Borrowed::from_ptr(self.py, value)) };
+            match keys.get(index) {
+                Some((known, name)) if known.is(key) => self.cell(name, &value)?,
+                _ => {
+                    let (key, value) = (key.to_owned(), value.to_owned());
+                    let name = key.cast::<PyString>().cloned().or_else(|_| key.str())?;
+                    let name = name.to_str()?.to_owned();
+                    self.cell(&name, &value)?;
+                    keys.truncate(index);
+                    keys.push((key, name));
+                }
             }
+            index += 1;
         }
+        self.keys = keys;
         self.end_row();
         Ok(())
     }
@@ -96,12 +116,13 @@ impl<'py> FromPython<'py> {
         self.rows.end_row();
     }
 
+    /// Runs no Python code unless it has its own reference to `value`.
     #[inline]
     pub(crate) fn cell(&mut self, key: &str, value: &Bound<'py, PyAny>) -> PyResult<()> {
         let scalar = match scalar(value) {
             Ok(Some(Value::Bool(flag))) if self.style == Style::Flat => Value::Int(flag.into()),
             Ok(Some(scalar)) => scalar,
-            Ok(None) => return self.other(key, value),
+            Ok(None) => return self.other(key, &value.clone()),
             Err(error) => return Err(unfit(key, &error)),
         };
         self.rows.cell(key).or_raise()?.push(&scalar);

@@ -155,7 +155,7 @@ impl EntityStore for Model {
     }
 
     fn find(&mut self, entity: Entity, id: &str) -> Result<Option<Handle>> {
-        let index = self.tables[entity as usize].keys.find(lowered(id, &mut self.lowered));
+        let index = self.tables[entity as usize].keys.find_again(lowered(id, &mut self.lowered));
         Ok(index.map(|index| Handle { entity, index }))
     }
 

@@ -40,6 +40,7 @@ pub(super) struct Interner {
     /// Each text's number and part of its hash, so that growing reads no text.
     table: HashTable<(u32, u32)>,
     hasher: RandomState,
+    last_found: u32,
 }
 
 fn spread(hash: u32) -> u64 {
@@ -52,6 +53,16 @@ impl Interner {
         let hash = self.hasher.hash_one(text) as u32;
         let is_it = |&(number, known): &(u32, u32)| known == hash && self.texts.get(number) == text;
         self.table.find(spread(hash), is_it).map(|(number, _)| *number)
+    }
+
+    /// The same, but first tries the last one found and the next: links often come in that order.
+    #[inline]
+    pub(super) fn find_again(&mut self, text: &str) -> Option<u32> {
+        let mut near = self.last_found..(self.last_found + 2).min(self.texts.len() as u32);
+        let found = near.find(|number| self.texts.get(*number) == text);
+        let found = found.or_else(|| self.find(text))?;
+        self.last_found = found;
+        Some(found)
     }
 
     /// Adds a text that is not there.
