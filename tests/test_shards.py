@@ -65,6 +65,12 @@ def test_a_managers_shards_merge_into_one_file(job, engine):
         assert json.loads((job / f"{shards}.json").read_text()) == TAGGED
 
 
+def test_a_local_ray_stays_on_loopback(job):
+    main = "engine = Engine(num_cpus=1); engine._connect(); import ray; print(ray.nodes())"
+    nodes = job.script(PROGRAM.format(engine=ENGINES["ray"], main=main)).stdout
+    assert "'NodeManagerAddress': '127.0.0.1'" in nodes
+
+
 def test_merged_csv_has_one_header(job):
     job.script(
         PROGRAM.format(engine=ENGINES["processes"], main="load(4, hr.CSVOutputAdapter('out.csv'))")

@@ -17,6 +17,10 @@ class _Ray(Cluster):
         address = address or os.environ.get("RAY_ADDRESS")
         if self._is_ours and address:
             expect_listener(address)
+        if self._is_ours and not address:
+            # Unless told that it has no other nodes, Ray takes 127.0.0.1 for the outer address.
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+            vars(require("ray._private.ray_constants", "ray"))["ENABLE_RAY_CLUSTER"] = False
         if self._is_ours:
             os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
             where = {"address": address} if address else _LOCAL
