@@ -162,3 +162,12 @@ def test_oaa_runners_command_line_changes_by_one_word(project):
     assert "headrace schema" in project.command("list_transforms", status=2).stderr
     assert "no equivalent" in project.command("delete_provider", status=2).stderr
     project.command("app", "run", flags[0], "--no_pusj", status=2)
+
+
+def test_make_number_keeps_a_plain_or_scientific_number(project):
+    project.write("in.csv", 'n\n-5\n"$1,200.50"\n1.2345E+03\n12E45\n')
+    project.run("""
+        sources: {rows: {path: in.csv, field_mapping: {n: {transforms: [make_number]}}}}
+        sinks: {out: {input: rows, path: out.jsonl}}
+    """)
+    assert [row["n"] for row in project.rows()] == [-5, 1200.5, 1234.5, 1245]

@@ -172,3 +172,14 @@ def test_a_mistake_in_the_schema_stops_the_run_at_its_line(project, spec, words)
 def test_a_column_that_the_header_lacks_is_an_error(project):
     project.write("in.csv", "email\na\n")
     assert "did you mean `email`" in project.run(pipeline("{emial: string}"), status=2).stderr
+
+
+def test_rows_that_spell_a_key_in_their_own_way_are_all_checked(project, tuning):
+    project.write_rows("in.jsonl", [{"id": 1}, {"Id": "abc"}, {}, {"ID": "4", "more": 1}])
+    pipeline = """
+        sources: {rows: {path: in.jsonl, schema: {id: int64}}}
+        sinks: {out: {input: rows, path: out.jsonl}, bad: {input: rows.rejects, path: bad.jsonl}}
+    """
+    project.run(pipeline, *tuning)
+    assert [row.get("id") for row in project.rows()] == [1, None, 4]
+    assert [bad["location"] for bad in project.rows("bad.jsonl")] == ["in.jsonl:2"]

@@ -10,6 +10,7 @@ mod column;
 mod column_type;
 mod config;
 mod convert;
+mod spellings;
 
 pub(crate) use absent::settle_order;
 use arrow::array::BooleanArray;
@@ -62,6 +63,7 @@ impl SchemaCheck {
 
 impl BaseHook for SchemaCheck {
     fn execute(&self, mut batch: Batch, _store: &mut Store) -> Result<Batch> {
+        spellings::unify(&mut batch, &Vec::from_iter(self.columns.iter().map(Column::name)))?;
         let indices = self.locate(&batch)?;
         let mut bad_rows = Vec::new();
         let mut arrays = Vec::with_capacity(indices.len());

@@ -21,13 +21,20 @@ pub(super) fn make_number(_: &mut Options) -> Made {
                     if matches!(value, Value::Bool(_)) { &Value::Null } else { value },
                 );
             };
-            let amount = Amount::read(trim(text));
+            let written_out = scientific(trim(text)).map(|number| number.to_string());
+            let amount = Amount::read(written_out.as_deref().unwrap_or(trim(text)));
             let digits = Amount { is_negative: false, whole: text, fraction: "" };
             amount.unwrap_or(digits).write(&mut json);
             out.push(&Value::parse(&json).unwrap_or(Value::Null));
             if amount.is_none() && ends_in_cents(text) { Verdict::Doubtful } else { Verdict::Fine }
         })
     })
+}
+
+/// As a spreadsheet writes a long number: `1.2345E+03`. Without the sign, `12E45` may be a code.
+fn scientific(text: &str) -> Option<f64> {
+    let is_spelt_so = ["E+", "E-", "e+", "e-"].iter().any(|mark| text.contains(mark));
+    text.parse().ok().filter(|number: &f64| is_spelt_so && number.is_finite())
 }
 
 /// A number whose `whole` part is the digits in that text.
