@@ -157,3 +157,7 @@ pub(crate) fn staging_name() -> String {
         std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
     format!("headrace_staging_{:x}_{:x}", std::process::id(), now.as_nanos())
 }
+
+pub(crate) fn opened<T>(load: &mut Option<T>) -> Result<&mut T> {
+    load.as_mut().ok_or_else(|| Error::new("the sink is not open"))
+}

@@ -11,7 +11,7 @@ use mysql::prelude::Queryable;
 use mysql::{Conn, Value};
 
 use super::{Server, quoted, quoted_table, said};
-use crate::kind::{Kind, expect_keys, staging_name, table_exists, texts};
+use crate::kind::{Kind, expect_keys, opened, staging_name, table_exists, texts};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 const MOST_VALUES: usize = 16_000;
@@ -110,10 +110,6 @@ impl MysqlSink {
 
 impl Writer for MysqlSink {
     fn set_folder(&mut self, _: &Path) {}
-}
-
-fn opened(load: &mut Option<Load>) -> Result<&mut Load> {
-    load.as_mut().ok_or_else(|| Error::new("the sink is not open"))
 }
 
 impl Load {

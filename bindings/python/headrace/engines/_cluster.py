@@ -18,6 +18,7 @@ from headrace import _native
 from headrace._errors import portable
 from headrace._native import ConfigError, PipelineError
 from headrace.engines._watched import WatchedEngine, run_in_worker
+from headrace.input_adapter.base import _is_glob
 from headrace.pipe import Pipe
 
 _PATHS = ("source_path", "output_path", "path", "table_uri", "table_location")
@@ -147,7 +148,7 @@ def _anchored(pipe: Pipe) -> tuple[Pipe, list[str]]:
             if not path or not isinstance(path, str) or "://" in path:
                 continue
             setattr(adapter, name, path := os.path.abspath(path))
-            is_plain_input = role == "input_adapter" and not any(mark in path for mark in "*?[")
+            is_plain_input = role == "input_adapter" and not _is_glob(path)
             if role != "input_adapter":
                 os.makedirs(os.path.dirname(path), exist_ok=True)
             needed.append(path if is_plain_input else os.path.dirname(path))

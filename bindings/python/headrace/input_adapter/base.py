@@ -82,7 +82,11 @@ class _TextInputAdapter(BaseInputAdapter):
 
     def _is_one_plain_file(self) -> bool:
         path = self.source_path.lower()
-        return not path.endswith((".gz", ".zst")) and not any(mark in path for mark in "*?[")
+        return not path.endswith((".gz", ".zst")) and not _is_glob(path)
+
+
+def _is_glob(path: str) -> bool:
+    return any(mark in path for mark in "*?[")
 
 
 def _in_runs(items: Sequence[_Item], workers: int) -> list[list[_Item]]:

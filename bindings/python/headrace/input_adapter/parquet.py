@@ -3,7 +3,7 @@
 import os
 
 from headrace import _native
-from headrace.input_adapter.base import BaseInputAdapter, _in_runs, _Path
+from headrace.input_adapter.base import BaseInputAdapter, _in_runs, _is_glob, _Path
 
 
 class ParquetInputAdapter(BaseInputAdapter):
@@ -34,7 +34,7 @@ class ParquetInputAdapter(BaseInputAdapter):
 
     @property
     def can_split(self) -> bool:
-        is_glob = any(mark in self.source_path for mark in "*?[")
+        is_glob = _is_glob(self.source_path)
         return self.limit is None and not self.offset and not is_glob
 
     def split(self, workers: int) -> list["ParquetInputAdapter"]:

@@ -13,7 +13,7 @@ use postgres::Client;
 
 use super::encode::{Encoded, as_text, type_name};
 use super::{Server, quoted, quoted_table, said, said_in_copy};
-use crate::kind::{Kind, expect_keys, staging_name, table_exists};
+use crate::kind::{Kind, expect_keys, opened, staging_name, table_exists};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 /// Orders the rows of an upsert, so that the last of a key wins.
@@ -56,10 +56,6 @@ impl PostgresSink {
 
 impl Writer for PostgresSink {
     fn set_folder(&mut self, _: &Path) {}
-}
-
-fn opened(load: &mut Option<Load>) -> Result<&mut Load> {
-    load.as_mut().ok_or_else(|| Error::new("the sink is not open"))
 }
 
 impl Load {
