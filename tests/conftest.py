@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from fake_services import FakeServices
+from sharding import job as job
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADRACE = os.path.abspath(os.environ.get("HEADRACE", ROOT / "target" / "debug" / "headrace"))

@@ -4,8 +4,10 @@ import contextlib
 import glob
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -117,3 +119,40 @@ def minio():
                 "AWS_ACCESS_KEY_ID": "tester",
                 "AWS_SECRET_ACCESS_KEY": "tester-key",
             }
+
+
+@contextlib.contextmanager
+def cluster(command, port, env=None):
+    """Its workers are in its process group, and end with it."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        options = {"cwd": folder, "env": os.environ | (env or {}), "start_new_session": True}
+        with serving([sys.executable, *command], **options) as process:
+            try:
+                wait_until(lambda: socket.create_connection(("127.0.0.1", port))).close()
+                yield
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def dask():
+    """Gives the address of a cluster with two workers."""
+    port = free_port()
+    start = f"""import distributed, time
+cluster = distributed.LocalCluster(
+    host="127.0.0.1", scheduler_port={port}, n_workers=2, threads_per_worker=1,
+    dashboard_address=None, scheduler_kwargs=dict(dashboard=False, dashboard_address="127.0.0.1:0"))
+time.sleep(3600)"""
+    with cluster(["-c", start], port):
+        yield f"dask://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def ray():
+    """Gives the address of a cluster with two CPUs."""
+    port = free_port()
+    flags = f"""start --head --block --node-ip-address 127.0.0.1 --port {free_port()} --num-cpus 2
+    --ray-client-server-port {port} --include-dashboard false --disable-usage-stats"""
+    only_loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with cluster(["-m", "ray.scripts.scripts", *flags.split()], port, only_loopback):
+        yield f"ray://127.0.0.1:{port}"

@@ -214,3 +214,24 @@ def test_a_replaced_file_keeps_its_permissions_and_its_link(project):
     copy(project, "path: in.csv")
     assert project.rows("real.jsonl") == [{"a": "1"}]
     assert (project / "real.jsonl").stat().st_mode & 0o777 == 0o640
+
+
+FOLDER = "sources: {a: {path: in.jsonl}}\nsinks: {b: {input: a, path: out/, format: %s}}"
+
+
+def test_a_folder_of_parts_is_replaced_whole(project):
+    project.write_rows("in.jsonl", [{"n": 1}])
+    project.write("out/part-00007.parquet", "from an earlier run")
+    project.run(FOLDER % "csv.gz")
+    project.write("in.jsonl", "{")
+    project.run(FOLDER % "jsonl", status=1)
+    [part] = (project / "out").iterdir()
+    assert (part.name, gzip.decompress(part.read_bytes())) == ("part-00000.csv.gz", b"n\n1\n")
+    assert not list(project.folder.glob(".*"))
+
+
+def test_a_folder_that_holds_other_files_is_left_alone(project):
+    project.write_rows("in.jsonl", [{"n": 1}])
+    notes = project.write("out/notes.txt", "mine")
+    assert "it holds `notes.txt`" in project.run(FOLDER % "csv", status=1).stderr
+    assert list((project / "out").iterdir()) == [notes]

@@ -4,55 +4,7 @@ import csv
 import json
 
 import pytest
-
-HOOKS = """
-import os
-import headrace
-
-class Tag(headrace.BaseHook):
-    def __init__(self, die_at=None, fail_at=None):
-        self.die_at, self.fail_at = die_at, fail_at
-
-    def execute(self, entries, store):
-        for entry in entries:
-            row = entry["raw_data"]
-            if row["id"] == self.die_at and not os.path.exists(f"{__file__}.died"):
-                open(f"{__file__}.died", "w").close()
-                os._exit(1)
-            if row["id"] == self.fail_at:
-                raise LookupError("no such customer")
-            row["size"] = len(row["note"])
-        return entries
-"""
-ROWS = [{"id": str(n), "note": f'line\n{n},"x"\n' if n % 3 else "plain"} for n in range(600)]
-TAGGED = [row | {"size": len(row["note"])} for row in ROWS]
-ENGINES = {
-    "processes": "from headrace import MultiProcessEngine as Engine; OPTIONS = {}",
-    "ray": "from headrace.engines.ray import RayEngine as Engine; OPTIONS = dict(num_cpus=2)",
-    "dask": "from headrace.engines.dask import DaskEngine as Engine; OPTIONS = dict(n_workers=2)",
-}
-PROGRAM = """
-import headrace as hr
-from tagging import Tag
-{engine}
-
-def load(workers, output, **options):
-    pipe = hr.Pipe(hr.CSVInputAdapter("in.csv"), output, pre_validation_hooks=[Tag(**options)])
-    manager = hr.PipeManager.parallelize_pipe(pipe, workers, engine=Engine(**OPTIONS))
-    manager.run(on_report_update=None)
-    return manager.report
-
-if __name__ == "__main__":
-    {main}
-"""
-
-
-@pytest.fixture
-def job(python_project):
-    python_project.write("tagging.py", HOOKS)
-    with (python_project / "in.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([ROWS[0], *(row.values() for row in ROWS)])
-    return python_project
+from sharding import ENGINES, PROGRAM, ROWS, TAGGED, pipeline
 
 
 @pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
@@ -106,15 +58,6 @@ def test_leaving_a_managers_block_publishes_or_raises(job):
     assert [row for part in sorted(job.folder.glob("out*")) for row in job.rows(part)] == TAGGED
 
 
-def pipeline(hook="", steps=""):
-    return f"""
-    sources:
-      notes: {{path: in.csv, hooks: [{{class: tagging.Tag, {hook}}}]}}
-      final: {{source: notes, stream_transforms: [{steps}]}}
-    sinks: {{out: {{input: final, path: out.jsonl}}}}
-    """
-
-
 @pytest.mark.parametrize("workers", ["", "workers: 3"])
 def test_a_hook_named_in_yaml(job, workers):
     job.run(pipeline(workers), "--batch-rows", 50)
@@ -126,37 +69,3 @@ def test_a_hook_named_in_yaml(job, workers):
 def test_a_hooks_process_that_dies_fails_the_run(job):
     job.run(pipeline("options: {die_at: '500'}, workers: 2"), status=1)
     assert not (job / "out.jsonl").exists()
-
-
-@pytest.mark.parametrize("shards", [1, 3, 7])
-@pytest.mark.parametrize("cluster", ["ray", "dask"])
-def test_a_cluster_gives_one_processs_rows(job, cluster, shards):
-    job.run(pipeline(steps="{head: 590}"), "--cluster", cluster, "--shards", shards)
-    assert job.rows() == TAGGED[:590]
-
-
-@pytest.mark.parametrize("cluster", ["ray", "dask"])
-def test_a_lost_worker_is_retried_and_a_failing_task_is_not_published(job, cluster):
-    flags = ["--cluster", cluster, "--shards", 3, "--batch-rows", 20]
-    failed = job.run(pipeline("options: {fail_at: '500'}"), *flags, status=1)
-    assert "no such customer" in failed.stderr and not (job / "out.jsonl").exists()
-    job.run(pipeline("options: {die_at: '500'}"), *flags)
-    assert (job / "tagging.py.died").exists() and job.rows() == TAGGED
-
-
-def test_rejects_from_shards_have_true_line_numbers(job):
-    checked = """
-    sources: {notes: {path: in.csv, schema: {id: {type: int64, max: 597}}}}
-    sinks: {out: {input: notes, path: out.parquet}, bad: {input: notes.rejects, path: bad.jsonl}}
-    """
-    job.run(checked)
-    alone = job.rows("bad.jsonl")
-    job.run(checked, "--cluster", "dask", "--shards", 3)
-    assert job.rows("bad.jsonl") == alone and len(alone) == 2
-
-
-def test_an_unreachable_cluster_is_an_error(job):
-    from servers import free_port
-
-    address = f"dask://127.0.0.1:{free_port()}"
-    assert "127.0.0.1" in job.run(pipeline(), "--cluster", address, status=1).stderr

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 
-use crate::{Batch, Context, Feed, Input, Reject, Result};
+use crate::{Batch, Context, Feed, InParts, Input, Reject, Result};
 
 /// Where rows come from. A source is read once, however many nodes use it.
 pub trait Source: Send {
@@ -34,12 +34,14 @@ pub trait Source: Send {
     }
 
     /// True if [`keep_share`](Self::keep_share) works, so that a cluster can split it.
+    #[doc(hidden)]
     fn can_share(&self) -> bool {
         false
     }
 
     /// Before `open`: from now on it reads only share `index` of `count`. One after another, the
     /// shares are exactly its rows.
+    #[doc(hidden)]
     fn keep_share(&mut self, _index: usize, _count: usize) {}
 }
 
@@ -134,6 +136,12 @@ pub trait Sink: Send {
     fn commits_last(&self) -> bool {
         false
     }
+
+    /// Itself, if a cluster's tasks can each write a part of its output.
+    #[doc(hidden)]
+    fn in_parts(&mut self) -> Option<&mut dyn InParts> {
+        None
+    }
 }
 
 impl<S: Source + ?Sized> Source for Box<S> {
@@ -224,5 +232,9 @@ impl<S: Sink + ?Sized> Sink for Box<S> {
 
     fn commits_last(&self) -> bool {
         (**self).commits_last()
+    }
+
+    fn in_parts(&mut self) -> Option<&mut dyn InParts> {
+        (**self).in_parts()
     }
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use crate::meter::{Meter, Stopwatch};
 
 /// What a node does in the graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub enum NodeKind {
     /// Reads rows from outside.
@@ -19,7 +21,7 @@ pub enum NodeKind {
 }
 
 /// How far a source or sink has come, in a unit of its choice.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// The amount read or written.
@@ -27,7 +29,16 @@ pub struct Progress {
     /// The amount there is, if that is known.
     pub total: Option<u64>,
     /// What is counted, as a plural such as `pages`. Empty if the node reports no progress.
-    pub unit: &'static str,
+    #[serde(deserialize_with = "known_unit")]
+    pub unit: Unit,
+}
+
+/// Behind a name, serde does not try to borrow it.
+type Unit = &'static str;
+
+fn known_unit<'de, D: Deserializer<'de>>(from: D) -> Result<Unit, D::Error> {
+    let unit = String::deserialize(from)?;
+    Ok([Progress::BYTES, Progress::ROWS].into_iter().find(|known| *known == unit).unwrap_or(""))
 }
 
 impl Progress {
@@ -38,7 +49,7 @@ impl Progress {
 }
 
 /// The time and memory that one node took. Times are complete only once the run has ended.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// The time in its own code, summed over threads. That includes waiting for a disk or a server.
@@ -60,7 +71,7 @@ pub struct Usage {
 }
 
 /// One node's rows. After a successful run, `rows_in + added = rows_out + dropped + rejected`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct NodeReport {
     /// The node's name.
@@ -88,7 +99,7 @@ pub struct NodeReport {
 }
 
 /// The account of a run, finished or under way.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The nodes, in declared order.

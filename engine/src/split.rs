@@ -5,15 +5,37 @@ use std::collections::{HashMap, HashSet};
 
 use crate::graph::{RAW_SUFFIX, REJECTS_SUFFIX, Step};
 use crate::run::reachable;
-use crate::{Feed, Graph, Node, Result, Sink, Source};
+use crate::{Feed, Graph, Node, NodeKind, Report, Result, Sink, Source};
+
+/// Ends the names of the nodes that only carry rows from one part to the next.
+const RELAY: &str = " (staged)";
+
+pub(crate) fn is_relay(node: &str) -> bool {
+    node.ends_with(RELAY)
+}
 
 /// Where the parts keep the tables that they hand on.
 pub trait Staging {
+    /// The task whose part is being built.
+    fn task(&self) -> usize;
+
+    /// Where a task, or else the driver, keeps a table.
+    fn path(&self, table: &str, task: Option<usize>) -> String;
+
     /// Takes one table from the part that is being built.
     fn sink(&self, table: &str, is_sharded: bool) -> Result<Box<dyn Sink>>;
 
     /// Gives it back: if it `is_sharded`, the rows of every task in order.
     fn source(&self, table: &str, is_sharded: bool) -> Result<Box<dyn Source>>;
+}
+
+/// A sink whose output is several files.
+pub trait InParts {
+    /// A sink that writes one of them to `path`.
+    fn part(&self, path: &str) -> Result<Box<dyn Sink>>;
+
+    /// Before `open`: these files, in this order, are to be published in place of any rows.
+    fn adopt(&mut self, paths: Vec<String>);
 }
 
 /// A graph's three parts, to be run in this order.
@@ -25,6 +47,26 @@ pub struct Split {
     pub shard: Graph,
     /// Runs on the driver, and has all the sinks.
     pub after: Graph,
+    /// The sinks that the tasks write for, each with its table.
+    in_parts: HashMap<String, String>,
+}
+
+impl Split {
+    /// Gives each sink the parts that the `tasks` wrote for it.
+    pub fn adopt_parts(&mut self, tasks: &[Report], staging: &dyn Staging) {
+        for Node { name, sink, .. } in &mut self.after.nodes {
+            let sink = sink.as_mut().and_then(|sink| sink.in_parts());
+            let Some((sink, table)) = sink.zip(self.in_parts.get(name)) else { continue };
+            let has_rows = |task: &usize| {
+                let mut sinks = tasks[*task].nodes.iter().filter(|n| n.kind == NodeKind::Sink);
+                sinks.any(|sink| sink.name == *name && sink.rows_out > 0)
+            };
+            // A part with no rows lacks the columns that hooks add, which would trip its readers.
+            let mut filled: Vec<_> = (0..tasks.len()).filter(has_rows).collect();
+            filled.extend(filled.is_empty().then_some(0));
+            sink.adopt(filled.into_iter().map(|task| staging.path(table, Some(task))).collect());
+        }
+    }
 }
 
 /// Where each node runs.
@@ -35,6 +77,8 @@ pub struct Placement {
     sharded: HashMap<String, usize>,
     /// The same, counting only the steps that an outline shows.
     shown: HashMap<String, usize>,
+    /// The sinks whose parts the tasks write.
+    sinks: HashSet<String>,
 }
 
 impl Placement {
@@ -44,8 +88,17 @@ impl Placement {
     }
 
     /// How many of the node's steps run in the tasks, if it starts there.
-    pub fn sharded_steps(&self, node: &str) -> Option<usize> {
-        self.shown.get(node).copied()
+    pub fn sharded_steps(&self, node: &str, kind: NodeKind) -> Option<usize> {
+        match kind {
+            NodeKind::Sink => self.sinks.contains(node).then_some(0),
+            _ => self.shown.get(node).copied(),
+        }
+    }
+
+    /// A task's report, without the tables that it reads again for its joins.
+    pub fn in_tasks(&self, mut report: Report) -> Report {
+        report.nodes.retain(|node| self.sharded_steps(&node.name, node.kind).is_some());
+        report
     }
 }
 
@@ -80,7 +133,7 @@ impl Graph {
         placement
     }
 
-    fn shard_all_but(&self, before: HashSet<String>) -> Placement {
+    fn shard_all_but(&mut self, before: HashSet<String>) -> Placement {
         let inputs: HashSet<String> = self.nodes.iter().flat_map(Node::all_inputs).collect();
         // Raw rows and rejects are not staged for a join.
         let sides = self.nodes.iter().flat_map(|node| &node.steps).flat_map(Step::side_inputs);
@@ -112,12 +165,18 @@ impl Graph {
             sharded.insert(node.name.clone(), steps);
             whole.extend((steps == node.steps.len()).then(|| node.name.clone()));
         }
-        Placement { before, sharded, shown }
+        let sinks = self.nodes.iter_mut().filter_map(|node| {
+            node.sink.as_mut()?.in_parts()?;
+            matches!(&node.inputs[..], [input] if whole.contains(input)).then(|| node.name.clone())
+        });
+        Placement { before, sharded, shown, sinks: sinks.collect() }
     }
 
     /// Cuts the graph as `placement` says.
     pub fn split(mut self, placement: &Placement, staging: &dyn Staging) -> Result<Split> {
         let Placement { before, sharded, .. } = placement;
+        let mut split = Split::default();
+        self.move_sinks_to_tasks(placement, staging, &mut split)?;
         let (mut in_tasks, mut afterwards, mut anywhere) =
             (HashSet::new(), HashSet::new(), HashSet::new());
         for node in &self.nodes {
@@ -132,7 +191,7 @@ impl Graph {
                 None => afterwards.extend(node.all_inputs()),
             }
         }
-        let (mut split, mut earlier_rejects) = (Split::default(), HashMap::new());
+        let mut earlier_rejects = HashMap::new();
         for (number, mut node) in self.nodes.drain(..).enumerate() {
             let (name, is_sharded) = (node.name.clone(), sharded.contains_key(&node.name));
             if node.sink.is_some() || !(is_sharded || before.contains(&name)) {
@@ -144,12 +203,12 @@ impl Graph {
             let part = if is_sharded { &mut split.shard } else { &mut split.before };
             part.nodes.push(node);
             if afterwards.contains(&name) || in_tasks.contains(&name) {
-                part.sink(&rows, [&name], staging.sink(&rows, is_sharded)?);
+                part.sink(&format!("{name}{RELAY}"), [&name], staging.sink(&rows, is_sharded)?);
             }
             if anywhere.contains(&rejects) {
                 let (table, earlier) =
-                    (format!("{number}-rejects"), format!("{name} (rejected earlier)"));
-                part.sink(&table, [&rejects], staging.sink(&table, is_sharded)?);
+                    (format!("{number}-rejects"), format!("{rejects}{RELAY}"));
+                part.sink(&earlier, [&rejects], staging.sink(&table, is_sharded)?);
                 split.after.source(&earlier, staging.source(&table, is_sharded)?);
                 earlier_rejects.insert(rejects, earlier);
             }
@@ -166,5 +225,24 @@ impl Graph {
             node.inputs = inputs.collect();
         }
         Ok(split)
+    }
+
+    /// Has the tasks write the parts of the sinks that they can, which then get no rows.
+    fn move_sinks_to_tasks(
+        &mut self,
+        placement: &Placement,
+        staging: &dyn Staging,
+        split: &mut Split,
+    ) -> Result<()> {
+        for (number, Node { name, inputs, sink, .. }) in self.nodes.iter_mut().enumerate() {
+            let sink = sink.as_mut().and_then(|sink| sink.in_parts());
+            let Some(sink) = sink.filter(|_| placement.sinks.contains(name)) else { continue };
+            let (table, nothing) = (format!("{number}-part"), format!("sink {name}{RELAY}"));
+            let part = sink.part(&staging.path(&table, Some(staging.task())))?;
+            split.shard.sink(name, std::mem::replace(inputs, vec![nothing.clone()]), part);
+            split.after.source(&nothing, NoRows);
+            split.in_parts.insert(name.clone(), table);
+        }
+        Ok(())
     }
 }

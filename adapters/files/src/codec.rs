@@ -36,6 +36,15 @@ impl Codec {
         }
     }
 
+    /// What ends the name of a file that is compressed so.
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::Gzip => ".gz",
+            Self::Zstd => ".zst",
+        }
+    }
+
     /// Splits `orders.csv.gz` into `orders.csv` and gzip.
     pub(crate) fn split_extension(name: &str) -> (&str, Self) {
         name.rsplit_once('.')

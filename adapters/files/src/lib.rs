@@ -9,6 +9,7 @@ mod csv;
 #[cfg(feature = "excel")]
 mod excel;
 mod fixed_schema;
+mod folder;
 mod format;
 mod header;
 mod input;
@@ -21,10 +22,13 @@ mod parts;
 mod remote;
 mod sink;
 mod source;
+mod workspace;
 
 pub use options::{CsvHeader, ReadOptions, WriteOptions};
 pub use output::{ReaderLeft, StagedFile};
-pub use remote::remove_folder;
+pub use folder::FolderSink;
+pub use remote::remove_object;
+pub use workspace::Workspace;
 pub use sink::FileSink;
 pub use source::FileSource;
 

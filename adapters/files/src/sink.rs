@@ -14,11 +14,11 @@ use crate::remote::Variables;
 pub struct FileSink {
     path: PathBuf,
     base: PathBuf,
-    codec: Codec,
+    pub(crate) codec: Codec,
     writer: Box<dyn Writer>,
     encoder: Option<Encoder>,
     output: Option<Output>,
-    variables: Variables,
+    pub(crate) variables: Variables,
     is_lines: bool,
 }
 

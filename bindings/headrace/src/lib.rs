@@ -36,7 +36,7 @@ pub use registry::{Registry, Scope};
 
 /// Sources and sinks for CSV, JSON, Parquet and Arrow files.
 pub mod files {
-    pub use headrace_files::{CsvHeader, FileSink, FileSource, ReadOptions, WriteOptions};
+    pub use headrace_files::{CsvHeader, FileSink, FileSource, FolderSink, ReadOptions, WriteOptions};
 }
 
 /// Sources and sinks for databases.
@@ -59,7 +59,7 @@ pub mod hooks {
 pub mod embed {
     use super::{Path, Registry, Report, Result, RunOptions};
     pub use crate::pipeline::{
-        Class, Cluster, HookPhase, Host, Modules, NEXT_IS_HOSTED, Segment, Shard, Stepwise,
+        Class, Cluster, HookPhase, Host, Modules, NEXT_IS_HOSTED, Segment, Shard, Stepwise, Tasks,
     };
     use crate::pipeline::{Pipeline, Purpose};
     pub use crate::table::Table;

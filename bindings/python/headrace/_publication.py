@@ -21,7 +21,7 @@ _ROLES = ("error_output_adapter", "output_adapter")
 def remove_files(paths: Sequence[str]) -> None:
     for path in paths:
         if "://" in path:
-            _native.remove_folder(path, [path])
+            _native.remove_object(path)
         else:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(path)
@@ -80,7 +80,6 @@ class _Staged(BaseOutputAdapter):
 
     def open(self) -> None:
         self._aside = f"{self.path}.{secrets.token_hex(4)}"
-        os.makedirs(os.path.dirname(self.path), exist_ok=True)
         open(self._aside, "wb").close()
 
     def write(self, rows: list[Any]) -> None:
@@ -96,9 +95,8 @@ class Publication:
 
     def __init__(self, shards: Sequence[Pipe], place: str) -> None:
         self._shards = shards
-        self._folder = f"{place}/.headrace-staging-{secrets.token_hex(8)}"
+        self._workspace = _native.Workspace(place)
         self.pipes = [copy.copy(shard) for shard in shards]
-        self._files: list[str] = []
         for index, pipe in enumerate(self.pipes):
             for role in _ROLES:
                 if (real := getattr(pipe, role)) is not None:
@@ -109,12 +107,10 @@ class Publication:
 
     def _stand_in(self, role: str, real: BaseOutputAdapter, index: int) -> BaseOutputAdapter:
         if self._is_shared(role):
-            self._files.append(f"{self._folder}/{role}-{index}.headrace-part")
-            return _Staged(self._files[-1], real)
+            return _Staged(f"{self._workspace.path}/{role}-{index}.headrace-part", real)
         if not isinstance(real, _FileOutputAdapter):
             return real
-        self._files.append(f"{self._folder}/{posixpath.basename(real.output_path)}")
-        return real._at(self._files[-1])
+        return real._at(f"{self._workspace.path}/{posixpath.basename(real.output_path)}")
 
     def publish(self) -> None:
         for role in _ROLES:
@@ -138,4 +134,4 @@ class Publication:
         final._merge([path])
 
     def discard(self) -> None:
-        _native.remove_folder(self._folder, self._files)
+        self._workspace.remove()

@@ -45,14 +45,3 @@ class WorkerResult:
     output_path: str | None = None
     metrics: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
-
-
-# The engine copies this for each row.
-_BLANK_ENTRY = {
-    "id": None,
-    "position": None,
-    "status": EntryStatus.PENDING,
-    "raw_data": None,
-    "errors": None,
-    "metadata": None,
-}

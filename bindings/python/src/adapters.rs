@@ -356,8 +356,7 @@ pub(crate) fn describe_file(
     py.detach(|| FileSource::new(path, read)?.describe()).or_raise()
 }
 
-/// Removes staged files, and their folder if it is a local one.
 #[pyfunction]
-pub(crate) fn remove_folder(py: Python, folder: String, files: Vec<String>) {
-    py.detach(|| headrace_files::remove_folder(&folder, &files));
+pub(crate) fn remove_object(py: Python, url: String) -> PyResult<()> {
+    py.detach(|| headrace_files::remove_object(&url)).or_raise()
 }

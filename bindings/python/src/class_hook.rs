@@ -16,6 +16,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
 use crate::adapters::typed_batch;
+use crate::entries::{Finished, Wrapper};
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::{FromPython, Style};
 use crate::to_python::ToPython;
@@ -70,7 +71,7 @@ impl ClassHook {
         if let Some(Pending(entries, first)) =
             pending.take_if(|_| self.takes_arrow || self.workers.is_some())
         {
-            batch = read_entries(entries.bind(py), first, &batch)?.apply(batch).or_raise()?;
+            batch = read_entries(entries.into_bound(py), first, &batch)?.apply(batch).or_raise()?;
         }
         if batch.num_rows() == 0
             && pending.is_none()
@@ -105,7 +106,7 @@ impl ClassHook {
             store.insert(PENDING, Pending(entries.unbind(), first));
             return Ok(batch);
         }
-        read_entries(&entries, first, &batch)?.apply(batch).or_raise()
+        read_entries(entries, first, &batch)?.apply(batch).or_raise()
     }
 }
 
@@ -140,17 +141,18 @@ impl BaseHook for ClassHook {
 }
 
 fn entries_of<'py>(py: Python<'py>, batch: &Batch, first: u64) -> PyResult<Bound<'py, PyAny>> {
-    let wrap = || entries::wrap(py, ToPython::new(py).each_dict(batch)?, first, true);
-    entries::without_collections(py, wrap).map(Bound::into_any)
+    let rows = ToPython::new(py).each_dict(batch)?;
+    Wrapper::new(py, first, true)?.wrap_all(rows).map(Bound::into_any)
 }
 
-fn read_entries(entries: &Bound<PyAny>, first: u64, input: &Batch) -> PyResult<Outcome> {
+fn read_entries(entries: Bound<PyAny>, first: u64, input: &Batch) -> PyResult<Outcome> {
     let py = entries.py();
     let (mut rows, mut parents, mut failed) =
         (FromPython::new(py, Style::Typed, None), Vec::new(), Vec::new());
-    entries::unwrap(entries.clone(), |entry, row, has_failed| {
+    for finished in entries::unwrap(entries)? {
+        let Finished { entry, row, has_failed } = finished?;
         if has_failed {
-            let (column, reason) = helper(py, "_hosting", "explain")?.call1((entry,))?.extract()?;
+            let (column, reason) = helper(py, "_hosting", "explain")?.call1((&entry,))?.extract()?;
             failed.push((parents.len(), column, reason));
         }
         // An entry that a hook has made is put down to the row before it.
@@ -160,8 +162,8 @@ fn read_entries(entries: &Bound<PyAny>, first: u64, input: &Batch) -> PyResult<O
             .and_then(|at| at.checked_sub(first))
             .filter(|row| *row < input.num_rows() as u64);
         parents.push(own.map(|row| row as u32).or(parents.last().copied()).unwrap_or(0));
-        rows.push_dict(&row)
-    })?;
+        rows.push_dict(&row)?;
+    }
     let mut rows = rows.finish()?;
     restore_types(&mut rows, input.records().schema_ref()).or_raise()?;
     Ok(Outcome { rows, parents: (input.num_rows() > 0).then_some(parents), failed })
@@ -269,7 +271,7 @@ pub(crate) fn run_batch<'py>(
             failed: Vec::new(),
         }
     } else {
-        read_entries(&execute.call1((entries_of(py, &batch, first)?, store))?, first, &batch)?
+        read_entries(execute.call1((entries_of(py, &batch, first)?, store))?, first, &batch)?
     };
     Ok((PyBytes::new(py, &rows.to_bytes().or_raise()?), parents, failed))
 }

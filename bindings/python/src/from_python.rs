@@ -43,8 +43,8 @@ pub(crate) struct FromPython<'py> {
     rows: RowsBuilder,
     typed: HashMap<String, Typed>,
     json: Vec<u8>,
-    /// The keys of the last row, which the next most likely shares.
-    keys: Vec<(Bound<'py, PyAny>, String)>,
+    /// The keys of the last row, which the next most likely shares, with their names and columns.
+    keys: Vec<(Bound<'py, PyAny>, String, usize)>,
 }
 
 /// A cell stands for an object by the white space after its JSON, which spells a number in binary.
@@ -95,14 +95,16 @@ impl<'py> FromPython<'py> {
             let (key, value) =
                 unsafe { (Borrowed::from_ptr(self.py, key), Borrowed::from_ptr(self.py, value)) };
             match keys.get(index) {
-                Some((known, name)) if known.is(key) => self.cell(name, &value)?,
+                Some((known, name, column)) if known.is(key) => {
+                    self.cell_in(name, Some(*column), &value)?;
+                }
                 _ => {
                     let (key, value) = (key.to_owned(), value.to_owned());
                     let name = key.cast::<PyString>().cloned().or_else(|_| key.str())?;
                     let name = name.to_str()?.to_owned();
                     self.cell(&name, &value)?;
                     keys.truncate(index);
-                    keys.push((key, name));
+                    keys.push((key, name, self.rows.last_column()));
                 }
             }
             index += 1;
@@ -116,16 +118,24 @@ impl<'py> FromPython<'py> {
         self.rows.end_row();
     }
 
-    /// Runs no Python code unless it has its own reference to `value`.
-    #[inline]
     pub(crate) fn cell(&mut self, key: &str, value: &Bound<'py, PyAny>) -> PyResult<()> {
+        self.cell_in(key, None, value)
+    }
+
+    /// Runs no Python code unless it has its own reference to `value`.
+    #[inline(always)]
+    fn cell_in(&mut self, key: &str, known: Option<usize>, value: &Bound<'py, PyAny>) -> PyResult<()> {
         let scalar = match scalar(value) {
             Ok(Some(Value::Bool(flag))) if self.style == Style::Flat => Value::Int(flag.into()),
             Ok(Some(scalar)) => scalar,
             Ok(None) => return self.other(key, &value.clone()),
             Err(error) => return Err(unfit(key, &error)),
         };
-        self.rows.cell(key).or_raise()?.push(&scalar);
+        let builder = match known {
+            Some(column) => self.rows.cell_again(column),
+            None => self.rows.cell(key),
+        };
+        builder.or_raise()?.push(&scalar);
         Ok(())
     }
 
@@ -185,7 +195,7 @@ fn unfit(key: &str, error: &PyErr) -> PyErr {
     PipelineError::new_err(format!("column `{key}` has a value that cannot be written: {error}"))
 }
 
-#[inline]
+#[inline(always)]
 fn scalar<'a>(value: &'a Bound<PyAny>) -> PyResult<Option<Value<'a>>> {
     Ok(Some(if let Ok(text) = value.cast_exact::<PyString>() {
         Value::Str(text.to_str()?.into())

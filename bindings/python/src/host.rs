@@ -3,17 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use headrace::embed::{Class, Cluster, Host, Modules, Shard};
+use headrace::embed::{Class, Cluster, Host, Modules};
 use headrace::{BaseHook, Batch, Context, Encoder, Error, Feed, Result, Sink, Source};
 use pyo3::prelude::*;
 use serde_json::Value as Json;
 
 use crate::adapters::{Input, Iterated, Reader, Writer, typed_batch};
 use crate::class_hook::ClassHook;
-use crate::errors::{OrRaise, in_python};
+use crate::cluster::PyCluster;
+use crate::errors::in_python;
 use crate::helper;
 use crate::modules::Integration;
-use crate::run::{Control, Scope, registry};
+use crate::run::Scope;
 use crate::to_python::from_serde;
 
 pub(crate) struct Interpreter;
@@ -45,9 +46,7 @@ impl Host for Interpreter {
     }
 
     fn cluster(&self, address: &str) -> Result<Box<dyn Cluster>> {
-        let connect =
-            |py: Python| Ok(helper(py, "engines._cluster", "connect")?.call1((address,))?.unbind());
-        Ok(Box::new(PyCluster(in_python(connect)?)))
+        Ok(Box::new(PyCluster::connect(address)?))
     }
 
     fn load(&self, config: Json, file: &Path, scope: &headrace::Scope) -> Result<Arc<dyn Modules>> {
@@ -125,45 +124,4 @@ impl Sink for Late<Box<dyn Sink>> {
     fn commit(&mut self) -> Result<()> {
         self.opened()?.commit()
     }
-}
-
-struct PyCluster(Py<PyAny>);
-
-impl Cluster for PyCluster {
-    fn capacity(&self) -> Result<usize> {
-        in_python(|py| self.0.call_method0(py, "capacity")?.extract(py))
-    }
-
-    fn probe(&self, shard: &str) -> Result<()> {
-        in_python(|py| self.0.call_method1(py, "probe_shard", (shard,)).map(drop))
-    }
-
-    fn run(&self, shards: Vec<String>, control: &headrace::Control) -> Result<Vec<String>> {
-        in_python(|py| {
-            self.0.call_method1(py, "run_shards", (shards, Control(control.clone())))?.extract(py)
-        })
-    }
-}
-
-impl Drop for PyCluster {
-    fn drop(&mut self) {
-        if let Err(error) = in_python(|py| self.0.call_method0(py, "close").map(drop)) {
-            tracing::warn!("cannot leave the cluster: {error}");
-        }
-    }
-}
-
-/// On a cluster's worker: runs one share of a pipeline file, or only checks that it could.
-#[pyfunction]
-pub(crate) fn run_shard(py: Python, shard: &str, only_probe: bool) -> PyResult<String> {
-    crate::logs::start();
-    let shard: Shard = serde_json::from_str(shard).or_raise()?;
-    let run = || {
-        if only_probe {
-            shard.probe(&registry()).map(|()| String::new())
-        } else {
-            shard.run(&registry())
-        }
-    };
-    py.detach(run).or_raise()
 }

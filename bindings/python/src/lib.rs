@@ -3,6 +3,7 @@
 mod adapters;
 mod cells;
 mod class_hook;
+mod cluster;
 mod entries;
 mod errors;
 mod from_python;
@@ -24,13 +25,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::adapters::{Reader, Writer, concatenate, describe_file, remove_folder};
+    use crate::adapters::{Reader, Writer, concatenate, describe_file, remove_object};
     #[pymodule_export]
     use crate::class_hook::{rows_of_arrow, rows_to_arrow, run_batch};
     #[pymodule_export]
     use crate::errors::{ConfigError, PipelineError};
     #[pymodule_export]
-    use crate::host::run_shard;
+    use crate::cluster::{Tasks, Workspace, probe_shard, run_shard};
     #[pymodule_export]
     use crate::logs::{is_command, log};
     #[pymodule_export]

@@ -17,6 +17,10 @@ use pyo3::types::{
 use crate::cells::Cells;
 use crate::errors::{OrRaise, PipelineError};
 use crate::from_python::handle_in;
+use crate::helper;
+
+/// With more sets of keys in a batch, too few rows have each for sharing them to pay.
+const FEW_LAYOUTS: usize = 8;
 
 type Values<'py> = Vec<Bound<'py, PyAny>>;
 
@@ -57,25 +61,24 @@ impl<'py> ToPython<'_, 'py> {
         let keys: Vec<_> = fields.iter().map(|field| PyString::intern(py, field.name())).collect();
         let whole = vec![(0..keys.len()).collect::<Vec<_>>()];
         let layouts = batch.shapes().map_or(whole, |shapes| shapes.layouts().to_vec());
+        let blank = |layout: &Vec<usize>| {
+            let mut order = layout.clone();
+            if self.sorts_keys {
+                order.sort_by_key(|column| fields[*column].name());
+            }
+            let order = order.into_iter().map(|column| &keys[column]);
+            match layouts.len() {
+                ..=FEW_LAYOUTS => helper(py, "_blanks", "row")?.call1(PyTuple::new(py, order)?),
+                _ => dict_of(py, order.map(|key| (key, py.None()))),
+            }
+        };
         // A copy of a dict that has the keys never grows, and never looks for a free slot.
-        let mut blanks: Vec<Option<Bound<PyDict>>> = vec![None; layouts.len()];
+        let blanks = layouts.iter().map(|layout| Ok(blank(layout)?.cast_into::<PyDict>()?));
+        let blanks: Vec<_> = blanks.collect::<PyResult<_>>()?;
         let mut columns = self.columns(batch)?;
         let row = move |row: usize| {
             let layout = batch.shapes().map_or(0, |shapes| shapes.ids()[row] as usize);
-            let dict = match &mut blanks[layout] {
-                Some(blank) => blank.copy()?,
-                none => {
-                    let (blank, mut order) =
-                        (none.insert(PyDict::new(py)), layouts[layout].clone());
-                    if self.sorts_keys {
-                        order.sort_by_key(|column| fields[*column].name());
-                    }
-                    order
-                        .iter()
-                        .try_for_each(|column| blank.set_item(&keys[*column], py.None()))?;
-                    blank.copy()?
-                }
-            };
+            let dict = blanks[layout].copy()?;
             for &column in &layouts[layout] {
                 dict.set_item(&keys[column], columns[column].get(py, row))?;
             }

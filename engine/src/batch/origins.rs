@@ -130,7 +130,7 @@ impl Origins {
     }
 
     /// The range of input that the rows span, such as `orders.csv:2 to 8193`.
-    pub(crate) fn span(&self) -> Option<String> {
+    pub fn span(&self) -> Option<String> {
         let last = self.location(self.keys.len().checked_sub(1)?);
         let first = self.location(0);
         Some(match (first == last, first.place == last.place) {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::earlier::Earlier;
 use crate::report::Tally;
 use crate::{Error, Report, Result};
 
@@ -104,6 +105,8 @@ pub struct Control(Arc<Controlled>);
 struct Controlled {
     cancelled: AtomicBool,
     run: Mutex<Option<Watched>>,
+    /// For a job in parts: what those before this run did, and when the first began.
+    earlier: Mutex<Option<(Earlier, Instant)>>,
     should_stop: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
@@ -141,9 +144,24 @@ impl Control {
 
     /// The rows so far. It has no nodes before the run starts, and stays readable after a failure.
     pub fn report(&self) -> Report {
-        self.0.run.lock().as_ref().map_or_else(Report::default, |run| {
+        let own = self.0.run.lock().as_ref().map_or_else(Report::default, |run| {
             Report::of(&run.tallies, run.took.unwrap_or_else(|| run.started.elapsed()))
-        })
+        });
+        match &*self.0.earlier.lock() {
+            Some((earlier, started)) => {
+                Report { nodes: earlier.followed_by(own.nodes), elapsed: started.elapsed() }
+            }
+            None => own,
+        }
+    }
+
+    /// From now on, reports count these parts of the job too, in place of the run so far.
+    #[doc(hidden)]
+    pub fn follow<'a>(&self, parts: impl IntoIterator<Item = &'a Report>) {
+        let run_started = self.0.run.lock().take().map(|run| run.started);
+        let mut earlier = self.0.earlier.lock();
+        let started = earlier.as_ref().map(|(_, started)| *started).or(run_started);
+        *earlier = Some((Earlier::of(parts), started.unwrap_or_else(Instant::now)));
     }
 
     pub(crate) fn watch(&self, tallies: Arc<[Tally]>, started: Instant) {

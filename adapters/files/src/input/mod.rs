@@ -32,6 +32,8 @@ pub(crate) struct InputFile {
     /// The size of the source's earlier files, and of all its files if that is known.
     bytes_before: u64,
     source_bytes: Option<u64>,
+    /// The bytes of the whole source that count as this task's progress.
+    counted: Range<u64>,
     /// Only the records that start in these bytes of its text are read.
     pub(crate) share: Range<u64>,
 }
@@ -44,6 +46,7 @@ impl InputFile {
     pub(crate) fn keep_share(&mut self, index: usize, count: usize, divisible: bool) {
         let total = u128::from(self.source_bytes.unwrap_or(0)) + 1;
         let edge = |index: usize| (total * index as u128).div_ceil(count as u128) as u64;
+        self.counted = edge(index)..edge(index + 1);
         let [start, end] = [index, index + 1].map(|at| edge(at).saturating_sub(self.bytes_before));
         // Decoded text can be longer than the file, so its last share is open-ended.
         let open = |at: u64| if at > 0 && at >= self.size.unwrap_or(0) { u64::MAX } else { at };
@@ -115,7 +118,9 @@ impl InputFile {
 
     /// Tells the progress bar that `bytes` of this file have been read.
     pub(crate) fn report_progress(&self, feed: &mut Feed, bytes: u64) {
-        feed.context().set_progress(self.bytes_before + bytes, self.source_bytes, Progress::BYTES);
+        let Range { start, end } = self.counted;
+        let done = (self.bytes_before + bytes).clamp(start, end) - start;
+        feed.context().set_progress(done, self.source_bytes, Progress::BYTES);
     }
 
     pub(crate) fn report_finished(&self, feed: &mut Feed) {

@@ -111,6 +111,7 @@ fn listed(name: &str, size: Option<u64>, codec: Codec) -> InputFile {
         size,
         bytes_before: 0,
         source_bytes: None,
+        counted: WHOLE,
         share: WHOLE,
     }
 }

@@ -1,6 +1,7 @@
 //! Where a format's bytes go: a staged file that is published last, or a stream.
 
 mod staged;
+mod staged_folder;
 mod target;
 
 use std::fs::File;
@@ -10,6 +11,7 @@ use std::path::{Path, is_separator};
 use headrace_engine::{Context, Error, Progress, Result};
 pub use staged::StagedFile;
 pub(crate) use staged::is_staging_file;
+pub(crate) use staged_folder::StagedFolder;
 pub(crate) use target::Target;
 
 use crate::codec::Codec;

@@ -19,6 +19,11 @@ pub(crate) fn is_staging_file(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(SUFFIX.as_bytes())
 }
 
+/// The folder that a staging file stands guard over, if it does.
+pub(super) fn folder_of(staging_file: &Path) -> PathBuf {
+    staging_file.with_extension("headrace-parts")
+}
+
 /// Unpublished output. Dropping it removes it.
 pub struct StagedFile {
     file: NamedTempFile,
@@ -94,7 +99,7 @@ impl Write for StagedFile {
     }
 }
 
-fn create_locked(
+pub(super) fn create_locked(
     folder: &Path,
     prefix: &str,
     existing: Option<&fs::Metadata>,
@@ -130,7 +135,7 @@ fn inherit_access(file: &File, existing: &fs::Metadata) -> io::Result<()> {
 }
 
 /// Tidying is a courtesy, so what cannot be listed or removed is left alone.
-fn remove_leftovers(folder: &Path, prefix: &str) {
+pub(super) fn remove_leftovers(folder: &Path, prefix: &str) {
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let path = entry.path();
         if is_staging_file(&path)
@@ -138,6 +143,7 @@ fn remove_leftovers(folder: &Path, prefix: &str) {
             && let Ok(file) = File::open(&path)
             && file.try_lock().is_ok()
         {
+            fs::remove_dir_all(folder_of(&path)).ok();
             fs::remove_file(&path).ok();
         }
     }

@@ -35,6 +35,10 @@ impl Object {
         match *self {}
     }
 
+    pub(crate) fn remove_children(&self, _: impl Fn(&str) -> bool) -> Result<()> {
+        match *self {}
+    }
+
     pub(crate) fn remove(&self) -> Result<()> {
         match *self {}
     }

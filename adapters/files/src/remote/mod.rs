@@ -17,14 +17,7 @@ pub(crate) fn url_in(path: &Path) -> Option<&str> {
     SCHEMES.contains(&&*url.split_once("://")?.0.to_lowercase()).then_some(url)
 }
 
-/// Removes staged `files`, and their `folder` if it is a local one. What cannot be removed stays.
-pub fn remove_folder(folder: &str, files: &[String]) {
-    if url_in(Path::new(folder)).is_none() {
-        return drop(std::fs::remove_dir_all(folder));
-    }
-    for file in files {
-        if let Err(error) = Object::named(file, &None).and_then(|object| object.remove()) {
-            tracing::warn!("{error}");
-        }
-    }
+/// Removes the object at `url`, if there is one.
+pub fn remove_object(url: &str) -> headrace_engine::Result<()> {
+    Object::named(url, &None)?.remove()
 }

@@ -162,6 +162,16 @@ impl Object {
         Ok(upload)
     }
 
+    /// Takes it for a folder, and removes the objects directly in it whose names `is_doomed` picks.
+    pub(crate) fn remove_children(&self, is_doomed: impl Fn(&str) -> bool) -> Result<()> {
+        for found in self.call(self.store.list_with_delimiter(Some(&self.path()?)))?.objects {
+            if found.location.filename().is_some_and(&is_doomed) {
+                Self { key: found.location.to_string(), ..self.clone() }.remove()?;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn remove(&self) -> Result<()> {
         match self.call(self.store.delete(&self.path()?)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::from(error)

@@ -51,8 +51,7 @@ fn text(pipeline: &Pipeline, placement: Option<&Placement>) -> Vec<String> {
         });
         let place = pipeline.place(node).map(str::to_owned);
         let mut flow: Vec<_> = inputs.into_iter().chain(place).chain(steps).collect();
-        let sharded = placement
-            .map(|all| all.sharded_steps(&node.name).filter(|_| node.kind != NodeKind::Sink));
+        let sharded = placement.map(|all| all.sharded_steps(&node.name, node.kind));
         if let Some((sharded, first)) = sharded.zip(flow.first_mut()) {
             first.insert_str(0, if sharded.is_some() { "[tasks] " } else { "[driver] " });
         }

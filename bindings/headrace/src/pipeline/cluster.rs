@@ -1,23 +1,27 @@
 //! `--cluster`: tasks run the per-batch steps on their shares of the input and stage the result,
-//! and the driver does the rest. Only the driver has sinks, so it alone publishes.
+//! and the driver does the rest. Only the driver publishes.
 
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use headrace_engine::{
-    Control, Epilogues, Error, Graph, NodeKind, Placement, Report, Result, RunOptions, Sink,
-    Source, Staging,
+    Control, Epilogues, Error, Graph, Placement, Report, Result, RunOptions, Sink, Source, Staging,
 };
-use headrace_files::{FileSink, FileSource};
+use headrace_files::{FileSink, FileSource, Workspace};
 use headrace_oaa::PushOptions;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::file::store_variables;
 use super::{Pipeline, Purpose, Tuning, without_secrets};
 use crate::Registry;
+use crate::env::Env;
 use crate::table::Table;
 
 const PROBE: &str = "probe";
+const POST_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -41,8 +45,31 @@ pub trait Cluster {
     /// Has every worker run [`Shard::probe`] of this shard, as JSON.
     fn probe(&self, shard: &str) -> Result<()>;
 
-    /// Has [`Shard::run`] called for each, and returns what those returned.
-    fn run(&self, shards: Vec<String>, control: &Control) -> Result<Vec<String>>;
+    /// Has [`Shard::run`] called for each, and passes on their reports, live ones and final ones.
+    fn run(&self, shards: Vec<String>, tasks: Arc<Tasks>) -> Result<()>;
+}
+
+/// The driver's view of its tasks.
+pub struct Tasks {
+    control: Control,
+    before: Report,
+    latest: Mutex<Vec<Report>>,
+}
+
+impl Tasks {
+    /// Takes the latest report of a task, as JSON. One that is run again starts from nothing.
+    pub fn update(&self, task: usize, report: &str) -> Result<()> {
+        let mut latest = self.latest.lock();
+        *latest.get_mut(task).ok_or_else(|| Error::new("no such task"))? =
+            serde_json::from_str(report)?;
+        self.control.follow([&self.before].into_iter().chain(&*latest));
+        Ok(())
+    }
+
+    /// True once the tasks are to be stopped.
+    pub fn is_cancelled(&self) -> bool {
+        self.control.is_cancelled()
+    }
 }
 
 /// One task: the pipeline, and which share of it.
@@ -57,83 +84,85 @@ pub struct Shard {
     count: usize,
 }
 
-/// What a task's nodes did: the name, then the rows in, added, dropped, rejected and out.
-type Counts = Vec<(String, [u64; 5])>;
-
-fn counted(node: headrace_engine::NodeReport) -> (String, [u64; 5]) {
-    (node.name, [node.rows_in, node.added, node.dropped, node.rejected, node.rows_out])
-}
-
 impl Shard {
     fn load(&self, purpose: Purpose, registry: &Registry) -> Result<Pipeline> {
-        Ok(Pipeline::load_with(
-            purpose,
-            &self.file,
-            registry,
-            &PushOptions::default(),
-            &self.variables,
-        )?)
+        let push = PushOptions::default();
+        Ok(Pipeline::load_with(purpose, &self.file, registry, &push, &self.variables)?)
     }
 
     /// Fails unless this process can see the pipeline, its inputs and the staging place.
     pub fn probe(&self, registry: &Registry) -> Result<()> {
-        self.load(Purpose::Check, registry)?;
-        FileSource::new(self.part(PROBE, None), Default::default())?.describe().map(drop).map_err(
-            |error| {
-                error.with_help("give `--staging` a folder or a bucket that every worker shares")
-            },
-        )
+        let env = self.load(Purpose::Check, registry)?.env;
+        let found = Parts::new(self, &env).file(PROBE, None)?.describe();
+        found.map(drop).map_err(|error| {
+            error.with_help("give `--staging` a folder or a bucket that every worker shares")
+        })
     }
 
-    /// Runs this share, and returns its row counts as JSON. Running it again replaces its parts.
-    pub fn run(&self, registry: &Registry) -> Result<String> {
+    /// Runs this share and returns its report, as JSON. Running it again replaces its parts.
+    ///
+    /// Meanwhile `post` gets the report so far, on this thread. Its error stops the run.
+    pub fn run(&self, registry: &Registry, post: impl Fn(String) -> Result<()>) -> Result<String> {
         let Pipeline { mut graph, tuning, env, .. } = self.load(Purpose::Run, registry)?;
         let placement = graph.place(self.index, self.count);
-        let parts = Parts { shard: self, written: Mutex::default() };
-        let report =
-            graph.split(&placement, &parts)?.shard.run(&RunOptions::from(self.tuning).or(&tuning));
-        let nodes = report.map_err(|error| without_secrets(error, &env))?.nodes.into_iter();
-        let nodes = nodes.filter(|node| {
-            node.kind != NodeKind::Sink && placement.sharded_steps(&node.name).is_some()
+        let graph = graph.split(&placement, &Parts::new(self, &env))?.shard;
+        // A cluster gives a task one core, and runs as many tasks as a machine has cores.
+        let one_core = RunOptions::default().with_threads(1);
+        let options = RunOptions::from(self.tuning).or(&tuning).or(&one_core);
+        let control = options.control();
+        let report = || Ok(serde_json::to_string(&placement.in_tasks(control.report()))?);
+        let outcome = std::thread::scope(|scope| {
+            let (done, outcome) = mpsc::channel();
+            scope.spawn(move || done.send(graph.run(&options)));
+            loop {
+                match outcome.recv_timeout(POST_EVERY) {
+                    Err(RecvTimeoutError::Timeout) => {
+                        report().and_then(&post).inspect_err(|_| control.cancel())?;
+                    }
+                    outcome => return outcome?,
+                }
+            }
         });
-        let counts = nodes.map(counted);
-        Ok(serde_json::to_string(&counts.collect::<Counts>())?)
-    }
-
-    fn part(&self, table: &str, index: Option<usize>) -> String {
-        let number = index.map(|index| format!("-{index}")).unwrap_or_default();
-        format!("{}/{table}{number}.headrace-part", self.staging)
+        outcome.map_err(|error| without_secrets(error, &env)).and_then(|_| report())
     }
 }
 
+/// The files in the staging place.
 struct Parts<'a> {
     shard: &'a Shard,
-    /// Every file that any part of the graph may write.
-    written: Mutex<Vec<String>>,
+    store: Vec<(String, String)>,
 }
 
-impl Parts<'_> {
-    fn files(&self, table: &str, is_sharded: bool) -> Vec<String> {
-        match is_sharded {
-            true => {
-                (0..self.shard.count).map(|index| self.shard.part(table, Some(index))).collect()
-            }
-            false => vec![self.shard.part(table, None)],
-        }
+impl<'a> Parts<'a> {
+    fn new(shard: &'a Shard, env: &Env) -> Self {
+        Self { shard, store: store_variables(env) }
+    }
+
+    fn file(&self, table: &str, task: Option<usize>) -> Result<FileSource> {
+        let file = FileSource::new(self.path(table, task), Default::default())?;
+        Ok(file.with_variables(self.store.clone()))
     }
 }
 
 impl Staging for Parts<'_> {
+    fn task(&self) -> usize {
+        self.shard.index
+    }
+
+    fn path(&self, table: &str, task: Option<usize>) -> String {
+        let number = task.map(|task| format!("-{task}")).unwrap_or_default();
+        format!("{}/{table}{number}.headrace-part", self.shard.staging)
+    }
+
     fn sink(&self, table: &str, is_sharded: bool) -> Result<Box<dyn Sink>> {
-        self.written.lock().extend(self.files(table, is_sharded));
-        let path = self.shard.part(table, is_sharded.then_some(self.shard.index));
-        Ok(Box::new(FileSink::new(path, Default::default())?))
+        let path = self.path(table, is_sharded.then_some(self.task()));
+        Ok(Box::new(FileSink::new(path, Default::default())?.with_variables(self.store.clone())))
     }
 
     fn source(&self, table: &str, is_sharded: bool) -> Result<Box<dyn Source>> {
-        let files = self.files(table, is_sharded).into_iter();
-        let files = files.map(|path| FileSource::new(path, Default::default()));
+        let tasks = 0..if is_sharded { self.shard.count } else { 1 };
         // Each part is named, not matched by a glob, so that a missing one is an error.
+        let files = tasks.map(|task| self.file(table, is_sharded.then_some(task)));
         Ok(Box::new(files.collect::<Result<Vec<_>>>()?))
     }
 }
@@ -162,33 +191,25 @@ impl Pipeline {
             tracing::warn!("nothing in this pipeline can be split, so it runs on the driver");
             return self.run(options);
         }
-        let (file, started) = (std::path::absolute(file)?, Instant::now());
-        let place = match &flags.staging {
-            Some(url) if url.contains("://") => url.trim_end_matches('/').to_owned(),
-            Some(folder) => std::path::absolute(folder)?.display().to_string(),
-            None => file.parent().unwrap_or(Path::new("/")).display().to_string(),
-        };
-        let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos();
+        let file = std::path::absolute(file)?;
+        let folder = file.parent().unwrap_or(&file).to_string_lossy();
+        let place = flags.staging.as_deref().unwrap_or(&folder);
+        let workspace = Workspace::create_in(place, Some(store_variables(&self.env)))?;
+        let count = flags.shards.map_or_else(|| cluster.capacity(), |count| Ok(count.into()))?;
         let shard = Shard {
-            staging: format!("{place}/.headrace-staging-{now:x}-{}", std::process::id()),
-            count: flags
-                .shards
-                .map_or_else(|| cluster.capacity(), |count| Ok(count.into()))?
-                .max(1),
+            staging: workspace.path().to_owned(),
+            count: count.max(1),
             variables: self.env.in_use(),
             index: 0,
             tuning,
             file,
         };
-        let parts = Parts { shard: &shard, written: Mutex::default() };
         let epilogues = Epilogues::default();
         let options = options.clone().or(&self.tuning).deferring(&epilogues);
-        let outcome = drive(self.graph, &placement, &parts, &*cluster, &options);
-        let outcome = outcome.and_then(|report| epilogues.run().map(|()| report));
-        headrace_files::remove_folder(&shard.staging, &parts.written.lock());
-        let mut report = outcome.map_err(|error| without_secrets(error, &self.env))?;
-        report.elapsed = started.elapsed();
-        Ok(report)
+        drive(self.graph, &placement, &Parts::new(&shard, &self.env), &*cluster, &options)
+            .and_then(|()| epilogues.run())
+            .map_err(|error| without_secrets(error, &self.env))?;
+        Ok(options.control().report())
     }
 }
 
@@ -198,34 +219,21 @@ fn drive(
     parts: &Parts,
     cluster: &dyn Cluster,
     options: &RunOptions,
-) -> Result<Report> {
-    let (split, mut probe) = (graph.split(placement, parts)?, Graph::new());
+) -> Result<()> {
+    let (mut split, mut probe) = (graph.split(placement, parts)?, Graph::new());
     probe.source(PROBE, Table::default());
     probe.sink(PROBE, [PROBE], parts.sink(PROBE, false)?);
     probe.run(&RunOptions::default())?;
     cluster.probe(&serde_json::to_string(parts.shard)?)?;
 
-    let before =
-        split.before.run(options)?.nodes.into_iter().filter(|node| node.kind != NodeKind::Sink);
-    let mut counts: Counts = before.map(counted).collect();
-    let shards = (0..parts.shard.count)
-        .map(|index| serde_json::to_string(&Shard { index, ..parts.shard.clone() }));
-    for answer in cluster.run(shards.collect::<Result<_, _>>()?, &options.control())? {
-        counts.extend(serde_json::from_str::<Counts>(&answer)?);
-    }
+    let (control, count) = (options.control(), parts.shard.count);
+    let before = std::mem::take(&mut split.before).run(options)?;
+    let tasks = Tasks { control, before, latest: vec![Report::default(); count].into() };
+    let tasks = Arc::new(tasks);
+    let shards =
+        (0..count).map(|index| serde_json::to_string(&Shard { index, ..parts.shard.clone() }));
+    cluster.run(shards.collect::<Result<_, _>>()?, tasks.clone())?;
 
-    let mut report = split.after.run(options)?;
-    report.nodes.retain(|node| !node.name.ends_with(" (rejected earlier)"));
-    for node in report.nodes.iter_mut().filter(|node| node.kind != NodeKind::Sink) {
-        let own = counts.iter().filter(|(name, _)| *name == node.name).map(|(_, counts)| *counts);
-        let sum = own.reduce(|a, b| std::array::from_fn(|at| a[at] + b[at]));
-        let Some([rows_in, added, dropped, rejected, rows_out]) = sum else { continue };
-        // Rows that nothing on the driver reads were not staged.
-        node.rows_out += rows_out - node.rows_in;
-        node.rows_in = rows_in;
-        node.added += added;
-        node.dropped += dropped;
-        node.rejected += rejected;
-    }
-    Ok(report)
+    split.adopt_parts(&tasks.latest.lock(), parts);
+    split.after.run(options).map(drop)
 }

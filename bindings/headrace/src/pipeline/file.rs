@@ -1,11 +1,12 @@
 //! Sources and sinks with a `path`, and oaa-runner's way to spell a CSV source.
 
 use headrace_engine::{Error, Sink};
-use headrace_files::{FileSink, FileSource, ReadOptions, WriteOptions};
+use headrace_files::{FileSink, FileSource, FolderSink, ReadOptions, WriteOptions};
 
 use super::connector::Connector;
 use super::source::Origin;
 use super::{Loader, class};
+use crate::env::Env;
 use crate::yaml::{Map, Section, keys_of};
 
 const ANY_FORMAT: &str = "file";
@@ -53,7 +54,7 @@ fn source(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Op
     let source = section
         .keep(FileSource::new(path, options))?
         .relative_to(&loader.scope.directory)
-        .with_variables(store_variables(loader));
+        .with_variables(store_variables(&loader.scope.env));
     section.keep(source.check_exists().map_err(|error| error.about(path_key)))?;
     Some(Origin::Outside(Box::new(source)))
 }
@@ -65,17 +66,18 @@ fn sink(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Opti
     let path = section.required::<String>("path", PATH_HELP);
     let (mut options, path) = (section.part::<WriteOptions>()?, path?);
     options.format = options.format.or_else(|| format_of(named_type?, &path));
-    Some(Box::new(
-        section
-            .keep(FileSink::new(path, options))?
-            .relative_to(&loader.scope.directory)
-            .with_variables(store_variables(loader)),
-    ))
+    let (base, variables) = (&loader.scope.directory, store_variables(&loader.scope.env));
+    if path.ends_with('/') {
+        let folder = section.keep(FolderSink::new(path, options))?;
+        return Some(Box::new(folder.relative_to(base).with_variables(variables)));
+    }
+    let file = section.keep(FileSink::new(path, options))?;
+    Some(Box::new(file.relative_to(base).with_variables(variables)))
 }
 
 /// The variables that say how to reach an object store, `.env` files included.
-fn store_variables(loader: Loader) -> Vec<(String, String)> {
-    loader.scope.env.starting_with(&["AWS_", "GOOGLE_", "AZURE_"])
+pub(super) fn store_variables(env: &Env) -> Vec<(String, String)> {
+    env.starting_with(&["AWS_", "GOOGLE_", "AZURE_"])
 }
 
 /// Moves oaa-runner's `params.delimiter` among the options.

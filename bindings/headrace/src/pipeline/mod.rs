@@ -29,7 +29,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use app::{FileKeys, Provider, Push};
 pub(crate) use cluster::ClusterFlags;
-pub use cluster::{Cluster, Shard};
+pub use cluster::{Cluster, Shard, Tasks};
 use common::Common;
 pub(crate) use common::{Catalog, Purpose};
 pub use common::{Event, Occasion, Target};

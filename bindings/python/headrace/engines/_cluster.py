@@ -6,21 +6,28 @@ that only a death is repeated.
 
 import copy
 import os
+import secrets
 import socket
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from headrace import _native
-from headrace._errors import portable
-from headrace._native import ConfigError, PipelineError
+from headrace._native import PipelineError
 from headrace.engines._watched import WatchedEngine, run_in_worker
 from headrace.input_adapter.base import _is_glob
 from headrace.pipe import Pipe
+from headrace.report import PipeReport
 
+Task = Callable[[Callable[[Any], None]], Any]
+"""Gets a way to post its progress, which raises `KeyboardInterrupt` if the task is to stop."""
+Post = tuple[str, int, Any]
+"""The run, the task's index and its progress."""
+
+_COUNTS = ("total_processed", "success_count", "error_count", "ram_bytes")
 _PATHS = ("source_path", "output_path", "path", "table_uri", "table_location")
 
 
@@ -34,13 +41,6 @@ def expect_listener(address: str) -> None:
         raise PipelineError(f"cannot reach the cluster at {address}: {error}") from None
 
 
-def _run_shard(shard: str, only_probe: bool = False) -> str | BaseException:
-    try:
-        return _native.run_shard(shard, only_probe)
-    except BaseException as error:
-        return portable(error)
-
-
 class Cluster(ABC):
     @abstractmethod
     def capacity(self) -> int:
@@ -50,7 +50,11 @@ class Cluster(ABC):
     def on_each_worker(self, task: Callable[[], Any]) -> list[Any]: ...
 
     @abstractmethod
-    def submit(self, task: Callable[[], Any]) -> Any: ...
+    def submit(self, task: Task, run: str, index: int) -> Any: ...
+
+    @abstractmethod
+    def posts(self) -> list[Post]:
+        """What has been posted since the last call. It does not wait."""
 
     @abstractmethod
     def finished(self, futures: list[Any]) -> list[Any]:
@@ -60,7 +64,7 @@ class Cluster(ABC):
     def result(self, future: Any) -> Any: ...
 
     @abstractmethod
-    def cancel(self, future: Any) -> None: ...
+    def cancel(self, futures: list[Any], run: str) -> None: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -85,12 +89,19 @@ class Cluster(ABC):
                 raise PipelineError(f"a worker cannot see {unseen[0]}; use storage that all share")
 
     def outcomes(
-        self, tasks: dict[int, Callable[[], Any]], is_stopping: Callable[[], bool]
-    ) -> Iterator[tuple[int, Any]]:
+        self,
+        tasks: dict[int, Task],
+        is_stopping: Callable[[], bool],
+        on_progress: Callable[[int, Any], None],
+    ) -> Generator[tuple[int, Any], None, None]:
         """Each task's result as it ends, or the exception if the cluster has given up on it."""
-        pending = {self.submit(task): index for index, task in tasks.items()}
+        run = secrets.token_hex(8)
+        pending = {self.submit(task, run, index): index for index, task in tasks.items()}
         try:
             while pending and not is_stopping():
+                for of_run, index, progress in self.posts():
+                    if of_run == run and index in pending.values():
+                        on_progress(index, progress)
                 for future in self.finished(list(pending)):
                     index = pending.pop(future)
                     try:
@@ -99,42 +110,8 @@ class Cluster(ABC):
                         outcome = PipelineError(f"task {index} kept failing: {error}")
                     yield index, outcome
         finally:
-            for future in pending:
-                self.cancel(future)
-
-    def probe_shard(self, shard: str) -> None:
-        self.probe()
-        for outcome in self.on_each_worker(partial(_run_shard, shard, True)):
-            if isinstance(outcome, BaseException):
-                raise PipelineError(f"a worker cannot run the pipeline: {outcome}")
-
-    def run_shards(self, shards: list[str], control: _native.Control) -> list[str]:
-        tasks: dict[int, Callable[[], Any]]
-        tasks, counts = {i: partial(_run_shard, shard) for i, shard in enumerate(shards)}, []
-        for _, outcome in self.outcomes(tasks, lambda: control.is_cancelled):
-            if isinstance(outcome, BaseException):
-                raise outcome
-            counts.append(outcome)
-            if sys.stderr.isatty():
-                end = "\n" if len(counts) == len(shards) else ""
-                print(f"\r{len(counts)} of {len(shards)} shards", end=end, file=sys.stderr)
-        if len(counts) < len(shards):
-            raise KeyboardInterrupt
-        return counts
-
-
-def connect(address: str) -> Cluster:
-    """The cluster that `--cluster` names."""
-    kind, _, place = address.partition("://")
-    if kind == "ray":
-        from headrace.engines.ray import _Ray
-
-        return _Ray(address if place else None, {})
-    if kind == "dask":
-        from headrace.engines.dask import _Dask
-
-        return _Dask(place or None, {})
-    raise ConfigError("`--cluster` takes ray, dask, ray://HOST:PORT or dask://HOST:PORT")
+            if pending:
+                self.cancel(list(pending), run)
 
 
 def _anchored(pipe: Pipe) -> tuple[Pipe, list[str]]:
@@ -155,13 +132,17 @@ def _anchored(pipe: Pipe) -> tuple[Pipe, list[str]]:
     return pipe, needed
 
 
+def _run_pipe(pipe: Pipe, post: Callable[[Any], None]) -> PipeReport:
+    return run_in_worker(pipe, lambda now: post({name: getattr(now, name) for name in _COUNTS}))
+
+
 class ClusterEngine(WatchedEngine):
     def __init__(self, address: str | None = None, **kwargs: Any) -> None:
         super().__init__()
         self.address = address
         self._settings = kwargs
         self._cluster: Cluster | None = None
-        self._tasks: dict[int, Callable[[], Any]] = {}
+        self._tasks: dict[int, Task] = {}
 
     @abstractmethod
     def _connect(self) -> Cluster: ...
@@ -170,15 +151,19 @@ class ClusterEngine(WatchedEngine):
         self._cluster = self._cluster or self._connect()
         anchored = {index: _anchored(pipe) for index, pipe in pipes.items()}
         self._cluster.probe(sorted({path for _, needed in anchored.values() for path in needed}))
-        self._tasks = {index: partial(run_in_worker, pipe) for index, (pipe, _) in anchored.items()}
+        self._tasks = {index: partial(_run_pipe, pipe) for index, (pipe, _) in anchored.items()}
 
     def _gather(self) -> None:
         assert self._cluster is not None
-        for index, outcome in self._cluster.outcomes(self._tasks, self._stopping.is_set):
+        outcomes = self._cluster.outcomes(self._tasks, self._stopping.is_set, self._update)
+        for index, outcome in outcomes:
             if isinstance(outcome, BaseException):
                 self._fail(index, outcome)
             else:
                 self._record(index, outcome)
+
+    def _update(self, index: int, counts: dict[str, Any]) -> None:
+        self._record(index, replace(self._reports[index], **counts))
 
     def _release(self) -> None:
         self._tasks = {}

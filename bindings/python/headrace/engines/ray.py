@@ -1,13 +1,27 @@
 """Runs pipes on Ray."""
 
 import os
+import time
 from collections.abc import Callable
 from typing import Any
 
 from headrace._errors import require
-from headrace.engines._cluster import Cluster, ClusterEngine, expect_listener
+from headrace.engines._cluster import Cluster, ClusterEngine, Post, Task, expect_listener
 
 _LOCAL = {"address": "local", "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+_COLLECT_EVERY_SECONDS = 0.5
+
+
+class _Postbox:
+    def __init__(self) -> None:
+        self._posts: list[Post] = []
+
+    def post(self, post: Post) -> None:
+        self._posts.append(post)
+
+    def collect(self) -> list[Post]:
+        posts, self._posts = self._posts, []
+        return posts
 
 
 class _Ray(Cluster):
@@ -26,6 +40,9 @@ class _Ray(Cluster):
             where = {"address": address} if address else _LOCAL
             self._ray.init(**{"logging_level": "warning", **where, **settings})
         self._call = self._ray.remote(lambda task: task())
+        self._postbox: Any = None
+        self._collecting: Any = None
+        self._collected_at = 0.0
 
     def capacity(self) -> int:
         return int(self._ray.cluster_resources().get("CPU", 1))
@@ -41,8 +58,27 @@ class _Ray(Cluster):
         ]
         return list(self._ray.get([call.remote(task) for call in calls]))
 
-    def submit(self, task: Callable[[], Any]) -> Any:
-        return self._call.options(max_retries=3).remote(task)
+    def submit(self, task: Task, run: str, index: int) -> Any:
+        if self._postbox is None:
+            self._postbox = self._ray.remote(num_cpus=0, max_restarts=-1)(_Postbox).remote()
+        postbox = self._postbox
+        return self._call.options(max_retries=3, name=f"headrace-{index}").remote(
+            lambda: task(lambda progress: postbox.post.remote((run, index, progress)))
+        )
+
+    def posts(self) -> list[Post]:
+        if self._collecting is None:
+            if time.monotonic() > self._collected_at + _COLLECT_EVERY_SECONDS:
+                self._collecting = self._postbox.collect.remote()
+            return []
+        if not self._ray.wait([self._collecting], timeout=0)[0]:
+            return []
+        answer, self._collecting, self._collected_at = self._collecting, None, time.monotonic()
+        try:
+            return list(self._ray.get(answer))
+        except self._ray.exceptions.RayError:
+            # The run does not depend on its progress being seen.
+            return []
 
     def finished(self, futures: list[Any]) -> list[Any]:
         return list(self._ray.wait(futures, timeout=0.1)[0])
@@ -50,8 +86,9 @@ class _Ray(Cluster):
     def result(self, future: Any) -> Any:
         return self._ray.get(future)
 
-    def cancel(self, future: Any) -> None:
-        self._ray.cancel(future, force=True)
+    def cancel(self, futures: list[Any], run: str) -> None:
+        for future in futures:
+            self._ray.cancel(future, force=True)
 
     def close(self) -> None:
         if self._is_ours:

@@ -1,20 +1,23 @@
 //! The one step in which a pipe's hooks and validation run, and the ways to its error output.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use headrace::{BaseHook, Batch, Result, Store};
+use headrace::{BaseHook, Batch, Control, Error, Result, Store};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyList};
 
 use super::layout::Gathered;
 use crate::adapters::{Layout, Objects, Reader};
 use crate::class_hook::run_on_arrow;
-use crate::entries;
+use crate::entries::{self, Finished, Wrapper};
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::{FromPython, Style};
 use crate::to_python::ToPython;
 
 const FIRST: &str = "first position";
+/// Up to so many rows travel together, because passing them between threads has a cost.
+const BUNDLE_ROWS: usize = 8192;
 
 /// Leaves in each batch's store the position of its first row.
 #[derive(Default)]
@@ -57,6 +60,9 @@ pub(super) struct Chain {
     /// Of the output and of the error output.
     layouts: [Option<Layout>; 2],
     positions: Numbering,
+    /// The rows in one call of a hook.
+    batch_size: usize,
+    control: Control,
 }
 
 impl Chain {
@@ -64,6 +70,7 @@ impl Chain {
         chain: &Bound<PyAny>,
         reader: &Reader,
         layouts: [Option<Layout>; 2],
+        control: Control,
     ) -> PyResult<Self> {
         Ok(Self {
             chain: chain.clone().unbind(),
@@ -75,6 +82,8 @@ impl Chain {
             sorts_keys: reader.sort_keys,
             layouts,
             positions: Numbering::default(),
+            batch_size: chain.getattr("batch_size")?.extract()?,
+            control,
         })
     }
 
@@ -82,12 +91,28 @@ impl Chain {
         self.takes_rows || !self.arrow_hooks.is_empty()
     }
 
+    /// How many rows to hand it at once: several of the hooks' batches, unless anyone could tell.
+    pub(super) fn rows_wanted(&self, reader: &Reader) -> usize {
+        let is_seen_at_once = |layout| matches!(layout, Some(Layout::Objects | Layout::Messages));
+        let can_bundle = self.threads.is_none()
+            && self.arrow_hooks.is_empty()
+            && !reader.is_live
+            && !self.layouts.into_iter().any(is_seen_at_once);
+        self.batch_size * if can_bundle { (BUNDLE_ROWS / self.batch_size).max(1) } else { 1 }
+    }
+
+    /// True if one thread's Python sets the pace.
+    pub(super) fn is_serial(&self) -> bool {
+        self.takes_rows && self.threads.is_none()
+    }
+
     /// A step to put before this one, if this one does not see the batches in order.
     pub(super) fn numbering(&self) -> Option<Numbering> {
         self.threads.map(|_| Numbering::default())
     }
 
-    fn run(&self, py: Python, mut batch: Batch, first: u64) -> PyResult<Routed> {
+    /// `at` follows the row at which the hooks' current batch starts.
+    fn run(&self, py: Python, mut batch: Batch, first: u64, at: &Cell<usize>) -> PyResult<Routed> {
         let (chain, store) = (self.chain.bind(py), PyDict::new(py));
         let convert = ToPython { sorts_keys: self.sorts_keys, ..ToPython::new(py) };
         let mut objects =
@@ -101,17 +126,15 @@ impl Chain {
         let [output, errors] = self.layouts;
         let (mut good, mut failed) = (Gathered::new(py, output), Gathered::new(py, errors));
         if self.takes_rows && batch.num_rows() > 0 {
-            let entries = entries::without_collections(py, || match objects {
-                Some(rows) => entries::wrap(py, rows.into_iter().map(Ok), first, self.generate_ids),
-                None => entries::wrap(py, convert.each_dict(&batch)?, first, self.generate_ids),
-            })?;
-            let processed = chain.call_method1("process", (entries, store))?;
-            entries::unwrap(processed, |_, row, has_failed| {
-                if has_failed { &mut failed } else { &mut good }.push(row)
-            })?;
+            let (wrapper, sides) = (Wrapper::new(py, first, self.generate_ids)?, [&mut good, &mut failed]);
+            match objects {
+                Some(rows) => self.process(store, wrapper, rows.into_iter().map(Ok), sides, at)?,
+                None => self.process(store, wrapper, convert.each_dict(&batch)?, sides, at)?,
+            }
         } else if objects.is_some() || matches!(output, Some(Layout::Objects | Layout::Messages)) {
             let rows = objects.map_or_else(|| convert.dicts(&batch), Ok)?;
             rows.into_iter().try_for_each(|row| good.push(row))?;
+            chain.call_method1("count", (good.count, 0))?;
         } else {
             chain.call_method1("count", (batch.num_rows(), 0))?;
             let mut good = self.fields.as_deref().map_or(batch, Batch::with_no_rows);
@@ -120,8 +143,44 @@ impl Chain {
                 .or_raise()?;
             return Ok(Routed { good, failed: Batch::with_no_rows(&[]) });
         }
-        chain.call_method1("count", (good.count, failed.count))?;
         Ok(Routed { good: good.finish(py)?, failed: failed.finish(py)? })
+    }
+
+    /// Calls the row hooks on each batch of `rows`. An entry of the next batch is made as one of
+    /// the last is freed, so that it gets memory that is in the cache.
+    fn process<'py>(
+        &self,
+        mut store: Bound<'py, PyDict>,
+        mut wrapper: Wrapper<'py>,
+        mut rows: impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
+        [good, failed]: [&mut Gathered<'py>; 2],
+        at: &Cell<usize>,
+    ) -> PyResult<()> {
+        let (py, chain) = (store.py(), self.chain.bind(store.py()));
+        // What an Arrow hook returns stays one batch.
+        let size = if self.arrow_hooks.is_empty() { self.batch_size } else { usize::MAX };
+        let mut entries = wrapper.wrap_all(rows.by_ref().take(size))?;
+        loop {
+            let processed = chain.call_method1("process", (entries, store))?;
+            let (before, mut coming) = ((good.count, failed.count), rows.by_ref().take(size));
+            let mut next = Vec::new();
+            for finished in entries::unwrap(processed)? {
+                let Finished { row, has_failed, entry } = finished?;
+                if has_failed { &mut *failed } else { &mut *good }.push(row)?;
+                drop(entry);
+                next.extend(coming.next().map(|row| wrapper.wrap(row?)).transpose()?);
+            }
+            coming.try_for_each(|row| wrapper.wrap(row?).map(|entry| next.push(entry)))?;
+            chain.call_method1("count", (good.count - before.0, failed.count - before.1))?;
+            if next.is_empty() {
+                return Ok(());
+            }
+            if self.control.is_cancelled() {
+                return Err(Error::interrupted()).or_raise();
+            }
+            at.set(at.get() + size);
+            (entries, store) = (PyList::new(py, next)?, PyDict::new(py));
+        }
     }
 }
 
@@ -132,7 +191,11 @@ impl BaseHook for Chain {
 
     fn execute(&self, batch: Batch, store: &mut Store) -> Result<Batch> {
         let first = store.remove(FIRST).unwrap_or_else(|| self.positions.next(&batch));
-        let routed = in_python(|py| self.run(py, batch, first))?;
+        let (at, rows) = (Cell::new(0), batch.slice(0, usize::MAX));
+        let routed = in_python(|py| self.run(py, batch, first, &at)).map_err(|error| {
+            let span = rows.slice(at.get(), self.batch_size).origins().span();
+            span.into_iter().fold(error, Error::at)
+        })?;
         if self.layouts[1].is_none() {
             return Ok(routed.good);
         }

@@ -13,6 +13,8 @@ use crate::adapters::{Input, Iterated, Layout, Objects, Reader, Writer};
 use crate::errors::{OrRaise, in_python};
 use crate::run::Control;
 
+const SERIAL_THREADS: usize = 4;
+
 /// Runs a pipe on this thread. `chain` is a `headrace._chain.Chain`.
 #[pyfunction]
 pub(crate) fn run_pipe(
@@ -25,9 +27,14 @@ pub(crate) fn run_pipe(
     crate::logs::start();
     let (mut graph, (output, errors)) = (Graph::new(), outputs);
     let layouts = [&output, &errors].map(|writer| writer.as_ref().map(|writer| writer.layout));
-    let hook = Chain::new(&chain, reader, layouts)?;
+    let hook = Chain::new(&chain, reader, layouts, control.0.clone())?;
     let mut options = RunOptions::default().with_control(control.0.clone());
     let size: usize = chain.getattr("batch_size")?.extract()?;
+    if hook.is_serial() {
+        // More would only hold more batches waiting for the hooks.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        options = options.with_threads(cores.min(SERIAL_THREADS));
+    }
     match reader.take()? {
         Input::Objects(rows) => {
             options = options.with_batch_rows(size);
@@ -36,7 +43,7 @@ pub(crate) fn run_pipe(
         Input::Engine(source) => {
             let is_cut = hook.runs_python() && !reader.is_live;
             if hook.runs_python() {
-                options = options.with_batch_rows(size);
+                options = options.with_batch_rows(hook.rows_wanted(reader));
             }
             let node = graph.source("input", source);
             if is_cut || reader.offset > 0 || reader.limit.is_some() {

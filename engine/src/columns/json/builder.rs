@@ -66,7 +66,7 @@ impl ColumnBuilder {
     }
 
     /// Appends any value.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: &Value) {
         match (&mut self.cells, value) {
             (_, Value::Null) => return self.push_null(),
@@ -119,11 +119,14 @@ impl ColumnBuilder {
     }
 
     /// Appends nulls until there are `rows` cells.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pad_to(&mut self, rows: usize) {
-        if rows <= self.nulls.len() {
-            return;
+        if rows > self.nulls.len() {
+            self.append_nulls_to(rows);
         }
+    }
+
+    fn append_nulls_to(&mut self, rows: usize) {
         self.nulls.append_n_nulls(rows - self.nulls.len());
         match &mut self.cells {
             Cells::Null => {}

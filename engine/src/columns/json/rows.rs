@@ -46,6 +46,20 @@ impl RowsBuilder {
         Ok(builder)
     }
 
+    /// The number of the column that [`cell`](Self::cell) gave last.
+    pub fn last_column(&self) -> usize {
+        self.layout.last().copied().unwrap_or(0)
+    }
+
+    /// Like [`cell`](Self::cell), for a key whose column is known.
+    #[inline(always)]
+    pub fn cell_again(&mut self, column: usize) -> Result<&mut ColumnBuilder> {
+        self.add_column(column)?;
+        let builder = &mut self.columns[column].builder;
+        builder.pad_to(self.layout_ids.len());
+        Ok(builder)
+    }
+
     /// Ends the row that [`cell`](Self::cell) has been adding to.
     pub fn end_row(&mut self) {
         let repeated = self.layout_ids.last().map(|&id| id as usize);
@@ -86,12 +100,17 @@ impl RowsBuilder {
             Some((name, _)) if **name == *key => guess,
             _ => self.look_up(key),
         };
+        self.add_column(column).map(|()| column)
+    }
+
+    #[inline(always)]
+    fn add_column(&mut self, column: usize) -> Result<()> {
         let is_repeat = self.columns[column].last_row.replace(self.serial) == Some(self.serial);
         if is_repeat || self.layout.len() == MAX_COLUMNS {
-            return Err(refusal(key, is_repeat));
+            return Err(refusal(&self.columns.keys()[column], is_repeat));
         }
         self.layout.push(column);
-        Ok(column)
+        Ok(())
     }
 
     fn look_up(&mut self, key: &str) -> usize {
