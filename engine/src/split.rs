@@ -206,8 +206,7 @@ impl Graph {
                 part.sink(&format!("{name}{RELAY}"), [&name], staging.sink(&rows, is_sharded)?);
             }
             if anywhere.contains(&rejects) {
-                let (table, earlier) =
-                    (format!("{number}-rejects"), format!("{rejects}{RELAY}"));
+                let (table, earlier) = (format!("{number}-rejects"), format!("{rejects}{RELAY}"));
                 part.sink(&earlier, [&rejects], staging.sink(&table, is_sharded)?);
                 split.after.source(&earlier, staging.source(&table, is_sharded)?);
                 earlier_rejects.insert(rejects, earlier);

@@ -100,14 +100,18 @@ impl FolderSink {
             let (name, is_folder) = entry.map(|e| (e.file_name(), e.path().is_dir()))?;
             if is_folder || !name.to_str().is_some_and(is_part) {
                 let other = io::Error::other(format!("it holds `{}`", name.display()));
-                return Err(self.unwritable(other).with_help("give the parts a folder of their own"));
+                return Err(self
+                    .unwritable(other)
+                    .with_help("give the parts a folder of their own"));
             }
         }
         Ok(())
     }
 
     fn unwritable(&self, error: io::Error) -> Error {
-        Error::from(error).context(format_args!("cannot write {}", self.path.display())).about("path")
+        Error::from(error)
+            .context(format_args!("cannot write {}", self.path.display()))
+            .about("path")
     }
 
     /// Brings a task's file in, unless a link can do that, as a copy that is still to be committed.

@@ -24,13 +24,13 @@ mod sink;
 mod source;
 mod workspace;
 
+pub use folder::FolderSink;
 pub use options::{CsvHeader, ReadOptions, WriteOptions};
 pub use output::{ReaderLeft, StagedFile};
-pub use folder::FolderSink;
 pub use remote::remove_object;
-pub use workspace::Workspace;
 pub use sink::FileSink;
 pub use source::FileSource;
+pub use workspace::Workspace;
 
 /// The path that stands for stdin or stdout.
 const STANDARD_STREAM: &str = "-";

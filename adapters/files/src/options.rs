@@ -35,20 +35,25 @@ pub struct ReadOptions {
     pub records_path: Option<String>,
     /// Excel: the sheet, by its name or by its number from 0. The default is the first.
     pub sheet: Option<String>,
-    /// Excel: whole numbers are floats too.
+    /// In Excel, whole numbers are floats too. In CSV, spaces after delimiters always stay.
     #[serde(skip)]
-    pub floats_only: bool,
+    #[doc(hidden)]
+    pub like_zoopipe: bool,
     /// CSV: fill a row that has too few cells with nulls and warn, instead of rejecting it.
     #[serde(skip)]
+    #[doc(hidden)]
     pub pad_short_rows: bool,
     /// CSV: stop after this many rows, bad ones included.
     #[serde(skip)]
+    #[doc(hidden)]
     pub limit: Option<u64>,
     /// Parquet: read just these row groups of each file, counted from 0, in this order.
     #[serde(skip)]
+    #[doc(hidden)]
     pub row_groups: Option<Vec<usize>>,
     /// CSV and JSON: read just the records that start in these bytes.
     #[serde(skip)]
+    #[doc(hidden)]
     pub bytes: Option<std::ops::Range<u64>>,
 }
 

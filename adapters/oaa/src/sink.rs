@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use headrace_engine::{Batch, Context, Progress, Reject, Result, Sink};
+use headrace_engine::{Batch, Context, Error, Progress, Reject, Result, Sink};
 use indexmap::IndexMap;
 
 use crate::model::Model;
@@ -28,9 +28,16 @@ pub struct VezaSink {
     payloads: IndexMap<String, (Fold, Option<Model>)>,
     input: Option<usize>,
     rejects: Vec<(usize, Reject)>,
-    /// Nothing stands for a data source that a hook has skipped.
-    staged: Vec<(String, Option<Staged>)>,
+    ready: Vec<(String, Payload)>,
     context: Option<Context>,
+}
+
+/// One data source's, between `prepare` and `commit`.
+enum Payload {
+    SkippedByHook,
+    Staged(Staged),
+    /// At most to be printed, which needs no file.
+    Unwritten(Box<Model>),
 }
 
 impl VezaSink {
@@ -49,9 +56,13 @@ impl VezaSink {
             feeders,
             input: None,
             rejects: Vec::new(),
-            staged: Vec::new(),
+            ready: Vec::new(),
             context: None,
         }
+    }
+
+    fn context(&self) -> Result<&Context> {
+        self.context.as_ref().ok_or_else(|| Error::new("the sink is not open"))
     }
 
     /// Does `work` on the payload of the current input.
@@ -94,12 +105,17 @@ impl Sink for VezaSink {
         for (name, (fold, mut model)) in std::mem::take(&mut self.payloads) {
             if !self.observer.before_push(&name)? {
                 tracing::info!("a hook skipped the data source `{name}`");
-                self.staged.push((name, None));
+                self.ready.push((name, Payload::SkippedByHook));
                 continue;
             }
             model.iter().for_each(Model::warn_of_dangling);
+            if let Some(model) = model.take_if(|_| !self.delivery.needs_file()) {
+                self.ready.push((name, Payload::Unwritten(model.into())));
+                continue;
+            }
+            let context = self.context()?;
             let write = |model: &Option<Model>, out: &mut dyn std::io::Write| {
-                model.as_ref().map_or(Ok(()), |model| model.write(out))
+                model.as_ref().map_or(Ok(()), |model| model.write(out, context))
             };
             let free = |model: &mut Option<Model>| {
                 *model = None;
@@ -107,7 +123,7 @@ impl Sink for VezaSink {
             };
             let staged = self.delivery.stage(&name, &mut model, write, free)?;
             self.delivery.guard(&staged, &fold)?;
-            self.staged.push((name, Some(staged)));
+            self.ready.push((name, Payload::Staged(staged)));
         }
         Ok(())
     }
@@ -121,16 +137,20 @@ impl Sink for VezaSink {
     }
 
     fn commit(&mut self) -> Result<()> {
-        let progress = |done, total| {
-            self.context
-                .iter()
-                .for_each(|run| run.set_progress(done, Some(total), Progress::BYTES));
-        };
-        for (name, staged) in &self.staged {
-            let stdout = &mut std::io::stdout().lock();
-            let receipt =
-                staged.as_ref().map(|staged| self.delivery.send(staged, stdout, &progress));
-            self.observer.after_push(name, receipt.transpose()?.flatten().as_ref())?;
+        let context = self.context()?;
+        let progress = |done, total| context.set_progress(done, Some(total), Progress::BYTES);
+        for (name, payload) in &self.ready {
+            let receipt = match payload {
+                Payload::SkippedByHook => None,
+                Payload::Staged(staged) => {
+                    self.delivery.send(staged, &mut std::io::stdout().lock(), &progress)?
+                }
+                Payload::Unwritten(model) => {
+                    let stdout = &mut std::io::stdout().lock();
+                    self.delivery.print(stdout, |out| model.write(out, context)).map(|()| None)?
+                }
+            };
+            self.observer.after_push(name, receipt.as_ref())?;
         }
         Ok(())
     }

@@ -151,11 +151,13 @@ pub(crate) fn table_exists(table: &str) -> Error {
         .about("table")
 }
 
+pub(crate) const STAGING_PREFIX: &str = "headrace_staging_";
+
 /// A name for a table that holds the rows until they are published.
 pub(crate) fn staging_name() -> String {
     let now =
         std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
-    format!("headrace_staging_{:x}_{:x}", std::process::id(), now.as_nanos())
+    format!("{STAGING_PREFIX}{:x}_{:x}", std::process::id(), now.as_nanos())
 }
 
 pub(crate) fn opened<T>(load: &mut Option<T>) -> Result<&mut T> {

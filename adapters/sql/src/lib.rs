@@ -11,6 +11,8 @@ mod names;
 mod options;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod query;
 mod sqlite;
 
 use std::path::{Path, PathBuf};
@@ -59,14 +61,14 @@ const DRIVERS: &[Driver] = &[
     Driver {
         schemes: &["postgres", "postgresql"],
         quote: '"',
-        reader: |rest, selection| Ok(Box::new(postgres::PostgresSource::new(rest, selection)?)),
+        reader: postgres::source,
         writer: |rest, options| Ok(Box::new(postgres::PostgresSink::new(rest, options)?)),
     },
     #[cfg(feature = "mysql")]
     Driver {
         schemes: &["mysql", "mariadb"],
         quote: '`',
-        reader: |rest, selection| Ok(Box::new(mysql::MysqlSource::new(rest, selection)?)),
+        reader: mysql::source,
         writer: |rest, options| Ok(Box::new(mysql::MysqlSink::new(rest, options)?)),
     },
 ];

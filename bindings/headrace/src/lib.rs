@@ -36,7 +36,9 @@ pub use registry::{Registry, Scope};
 
 /// Sources and sinks for CSV, JSON, Parquet and Arrow files.
 pub mod files {
-    pub use headrace_files::{CsvHeader, FileSink, FileSource, FolderSink, ReadOptions, WriteOptions};
+    pub use headrace_files::{
+        CsvHeader, FileSink, FileSource, FolderSink, ReadOptions, WriteOptions,
+    };
 }
 
 /// Sources and sinks for databases.

@@ -28,6 +28,7 @@ def row(*keys: str) -> dict[str, Any]:
     return _sharing_keys(dict.fromkeys(keys), spare=8)
 
 
+# The engine counts on this order.
 ENTRY = _sharing_keys(
     dict(
         id=None,

@@ -131,7 +131,7 @@ class Publication:
             # It fails across file systems.
             with contextlib.suppress(OSError):
                 return os.replace(path, final.output_path)
-        final._merge([path])
+        final._merge([path], spent=True)
 
     def discard(self) -> None:
         self._workspace.remove()

@@ -1,6 +1,6 @@
 //! What an input or output adapter hands to the engine.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchReader};
 use arrow::datatypes::Schema;
@@ -105,7 +105,7 @@ impl Reader {
         let mut read: ReadOptions = options(settings)?;
         (read.limit, read.row_groups, read.bytes) =
             (limit, row_groups, Some(start..end.unwrap_or(u64::MAX)));
-        read.floats_only = true;
+        read.like_zoopipe = true;
         Ok(Self::of(Input::Engine(Box::new(FileSource::new(path, read).or_raise()?))))
     }
 
@@ -329,13 +329,21 @@ impl Sink for ViaArrow {
     }
 }
 
-/// Publishes the bytes of `parts`, one after another, as the local file `target`.
+/// Publishes the bytes of `parts`, one after another, as the local file `target`. If they are
+/// `spent`, the first may be moved rather than copied.
 #[pyfunction]
-pub(crate) fn concatenate(py: Python, parts: Vec<PathBuf>, target: PathBuf) -> PyResult<()> {
+pub(crate) fn concatenate(
+    py: Python,
+    parts: Vec<PathBuf>,
+    target: PathBuf,
+    spent: bool,
+) -> PyResult<()> {
     let join = || -> std::io::Result<()> {
         let mut staged = StagedFile::create(&std::path::absolute(&target)?)?;
-        for part in &parts {
-            staged.append_file(Path::new(part))?;
+        for (index, part) in parts.iter().enumerate() {
+            if !(spent && index == 0 && staged.take_over(part)?) {
+                staged.append_file(part)?;
+            }
         }
         staged.sync().and_then(|()| staged.publish())
     };

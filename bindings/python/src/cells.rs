@@ -3,32 +3,35 @@
 //! A batch of objects outgrows the processor's cache, so text is made only as its row is, and a
 //! value that repeats is made once.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use arrow::array::{Array, StringArray};
 use foldhash::fast::FixedState;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-pub(crate) enum Cells<'py> {
+pub(crate) enum Cells<'a, 'py> {
     Made(Vec<Bound<'py, PyAny>>),
-    Text(Texts<'py>),
+    Text(Texts<'a, 'py>),
 }
 
-pub(crate) struct Texts<'py> {
-    cells: StringArray,
-    /// By hash, a row and its object. Emptied if too few values repeat.
-    known: Vec<Option<(usize, Bound<'py, PyAny>)>>,
+/// More would not stay in the cache.
+const MOST_KNOWN: usize = 512;
+
+pub(crate) struct Texts<'a, 'py> {
+    cells: &'a StringArray,
+    /// By hash, a text and its object. Emptied if too few values repeat.
+    known: Vec<Option<(&'a str, Bound<'py, PyAny>)>>,
     misses: usize,
 }
 
-impl<'py> Cells<'py> {
-    pub(crate) fn text(cells: StringArray) -> Self {
+impl<'a, 'py> Cells<'a, 'py> {
+    pub(crate) fn text(cells: &'a StringArray) -> Self {
         let slots = if cells.len() < 128 { 0 } else { cells.len().next_power_of_two() / 2 };
-        Self::Text(Texts { cells, known: vec![None; slots], misses: 0 })
+        Self::Text(Texts { cells, known: vec![None; slots.min(MOST_KNOWN)], misses: 0 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&mut self, py: Python<'py>, row: usize) -> Bound<'py, PyAny> {
         match self {
             Self::Made(cells) => cells[row].clone(),
@@ -38,22 +41,23 @@ impl<'py> Cells<'py> {
     }
 }
 
-impl<'py> Texts<'py> {
-    #[inline]
+impl<'py> Texts<'_, 'py> {
+    #[inline(always)]
     fn get(&mut self, py: Python<'py>, row: usize) -> Bound<'py, PyAny> {
-        let text = self.cells.value(row);
-        if self.known.is_empty() {
+        let (text, slots) = (self.cells.value(row), self.known.len());
+        if slots == 0 {
             return PyString::new(py, text).into_any();
         }
-        let slots = self.known.len();
-        let slot = &mut self.known[FixedState::default().hash_one(text) as usize & (slots - 1)];
-        if let Some((first, object)) = slot
-            && self.cells.value(*first) == text
+        let mut hasher = FixedState::default().build_hasher();
+        hasher.write(text.as_bytes());
+        let slot = &mut self.known[hasher.finish() as usize & (slots - 1)];
+        if let Some((known, object)) = slot
+            && *known == text
         {
             return object.clone();
         }
         let object = PyString::new(py, text).into_any();
-        slot.get_or_insert_with(|| (row, object.clone()));
+        slot.get_or_insert_with(|| (text, object.clone()));
         self.misses += 1;
         if self.misses > slots / 4 && self.misses > row - row / 8 {
             self.known.clear();

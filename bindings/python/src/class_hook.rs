@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
 use crate::adapters::typed_batch;
-use crate::entries::{Finished, Wrapper};
+use crate::entries::{Unwrapper, Wrapper};
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::{FromPython, Style};
 use crate::to_python::ToPython;
@@ -149,15 +149,19 @@ fn read_entries(entries: Bound<PyAny>, first: u64, input: &Batch) -> PyResult<Ou
     let py = entries.py();
     let (mut rows, mut parents, mut failed) =
         (FromPython::new(py, Style::Typed, None), Vec::new(), Vec::new());
-    for finished in entries::unwrap(entries)? {
-        let Finished { entry, row, has_failed } = finished?;
+    let unwrapper = Unwrapper::new(py)?;
+    for entry in entries::taken_from(entries)? {
+        let (row, has_failed) = unwrapper.unwrap(&entry)?;
         if has_failed {
-            let (column, reason) = helper(py, "_hosting", "explain")?.call1((&entry,))?.extract()?;
+            let (column, reason) =
+                helper(py, "_hosting", "explain")?.call1((&entry,))?.extract()?;
             failed.push((parents.len(), column, reason));
         }
         // An entry that a hook has made is put down to the row before it.
-        let position =
-            entry.get_item(pyo3::intern!(py, "position"))?.and_then(|at| at.extract::<u64>().ok());
+        let position = entry
+            .cast::<PyDict>()?
+            .get_item(pyo3::intern!(py, "position"))?
+            .and_then(|at| at.extract::<u64>().ok());
         let own = position
             .and_then(|at| at.checked_sub(first))
             .filter(|row| *row < input.num_rows() as u64);

@@ -8,10 +8,10 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use headrace::Batch;
 use headrace_engine::columns::json::{ColumnBuilder, RowsBuilder, Value, write_string};
-use pyo3::ffi::PyDict_Next;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
+use crate::dicts::borrowed_items;
 use crate::errors::{OrRaise, PipelineError};
 use crate::helper;
 
@@ -43,8 +43,8 @@ pub(crate) struct FromPython<'py> {
     rows: RowsBuilder,
     typed: HashMap<String, Typed>,
     json: Vec<u8>,
-    /// The keys of the last row, which the next most likely shares, with their names and columns.
-    keys: Vec<(Bound<'py, PyAny>, String, usize)>,
+    /// The keys of the last row, which the next most likely shares.
+    keys: Vec<(Bound<'py, PyAny>, String)>,
 }
 
 /// A cell stands for an object by the white space after its JSON, which spells a number in binary.
@@ -86,27 +86,25 @@ impl<'py> FromPython<'py> {
         let Ok(dict) = row.cast::<PyDict>() else {
             return self.push_dict(&helper(self.py, "_values", "as_dict")?.call1((row,))?);
         };
-        let (mut keys, mut index, mut cursor) = (std::mem::take(&mut self.keys), 0, 0);
-        let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
-        // Counting references is a call under the stable ABI, which cost 5% of the hook race.
-        // SAFETY: `dict` is a live dict and the GIL is held. Any cursor is safe, changed or not.
-        while unsafe { PyDict_Next(dict.as_ptr(), &mut cursor, &mut key, &mut value) } != 0 {
-            // SAFETY: the dict owns both until Python code runs, and before that they are cloned.
-            let (key, value) =
-                unsafe { (Borrowed::from_ptr(self.py, key), Borrowed::from_ptr(self.py, value)) };
-            match keys.get(index) {
-                Some((known, name, column)) if known.is(key) => {
-                    self.cell_in(name, Some(*column), &value)?;
-                }
-                _ => {
-                    let (key, value) = (key.to_owned(), value.to_owned());
-                    let name = key.cast::<PyString>().cloned().or_else(|_| key.str())?;
-                    let name = name.to_str()?.to_owned();
-                    self.cell(&name, &value)?;
-                    keys.truncate(index);
-                    keys.push((key, name, self.rows.last_column()));
-                }
+        let (mut keys, mut index, style) = (std::mem::take(&mut self.keys), 0, self.style);
+        // SAFETY: neither loop runs Python code while it has a key or a value that is not its own.
+        let mut items = unsafe { borrowed_items(dict) }.peekable();
+        self.rows.start_like_last(|column| {
+            let is_pushed = items.next_if(|(key, value)| {
+                keys.get(index).is_some_and(|(known, _)| known.is(key))
+                    && push_plain(value, style, column)
+            });
+            index += usize::from(is_pushed.is_some());
+            is_pushed.is_some()
+        });
+        for (key, value) in items {
+            let (key, value) = (key.to_owned(), value.to_owned());
+            if !keys.get(index).is_some_and(|(known, _)| known.is(&key)) {
+                let name = key.cast::<PyString>().cloned().or_else(|_| key.str())?;
+                keys.truncate(index);
+                keys.push((key, name.to_str()?.to_owned()));
             }
+            self.cell(&keys[index].1, &value)?;
             index += 1;
         }
         self.keys = keys;
@@ -119,23 +117,13 @@ impl<'py> FromPython<'py> {
     }
 
     pub(crate) fn cell(&mut self, key: &str, value: &Bound<'py, PyAny>) -> PyResult<()> {
-        self.cell_in(key, None, value)
-    }
-
-    /// Runs no Python code unless it has its own reference to `value`.
-    #[inline(always)]
-    fn cell_in(&mut self, key: &str, known: Option<usize>, value: &Bound<'py, PyAny>) -> PyResult<()> {
         let scalar = match scalar(value) {
             Ok(Some(Value::Bool(flag))) if self.style == Style::Flat => Value::Int(flag.into()),
             Ok(Some(scalar)) => scalar,
-            Ok(None) => return self.other(key, &value.clone()),
+            Ok(None) => return self.other(key, value),
             Err(error) => return Err(unfit(key, &error)),
         };
-        let builder = match known {
-            Some(column) => self.rows.cell_again(column),
-            None => self.rows.cell(key),
-        };
-        builder.or_raise()?.push(&scalar);
+        self.rows.cell(key).or_raise()?.push(&scalar);
         Ok(())
     }
 
@@ -193,6 +181,20 @@ impl<'py> FromPython<'py> {
 
 fn unfit(key: &str, error: &PyErr) -> PyErr {
     PipelineError::new_err(format!("column `{key}` has a value that cannot be written: {error}"))
+}
+
+/// Pushes a value that needs no Python code to read, or returns false.
+#[inline(always)]
+fn push_plain(value: &Bound<PyAny>, style: Style, column: &mut ColumnBuilder) -> bool {
+    if let Ok(text) = value.cast_exact::<PyString>() {
+        return text.to_str().map(|text| column.push_str(text)).is_ok();
+    }
+    match scalar(value) {
+        Ok(Some(Value::Bool(flag))) if style == Style::Flat => column.push_int(flag.into()),
+        Ok(Some(scalar)) => column.push(&scalar),
+        _ => return false,
+    }
+    true
 }
 
 #[inline(always)]

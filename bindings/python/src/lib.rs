@@ -4,6 +4,7 @@ mod adapters;
 mod cells;
 mod class_hook;
 mod cluster;
+mod dicts;
 mod entries;
 mod errors;
 mod from_python;
@@ -29,9 +30,9 @@ mod _native {
     #[pymodule_export]
     use crate::class_hook::{rows_of_arrow, rows_to_arrow, run_batch};
     #[pymodule_export]
-    use crate::errors::{ConfigError, PipelineError};
-    #[pymodule_export]
     use crate::cluster::{Tasks, Workspace, probe_shard, run_shard};
+    #[pymodule_export]
+    use crate::errors::{ConfigError, PipelineError};
     #[pymodule_export]
     use crate::logs::{is_command, log};
     #[pymodule_export]

@@ -7,17 +7,25 @@ use headrace_oaa::{Entity, EntityStore, Grant, Handle, PermissionType};
 use pyo3::call::PyCallArgs;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyList, PyString};
 
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::write_json;
 use crate::to_python::ToPython;
 
-/// Wraps a `headrace.oaa._provider.Store`, which numbers its entities and its slots itself.
+/// Wraps a `headrace.oaa._provider.Store`, which numbers its entities itself.
 pub(crate) struct Provider<'py> {
     store: Bound<'py, PyAny>,
-    /// For each kind of entity, the store's number for each slot.
-    slots: Vec<Vec<usize>>,
+    entities: Bound<'py, PyList>,
+    /// For each kind of entity.
+    slots: Vec<Vec<Slot<'py>>>,
+}
+
+/// The dict that holds a value, unless it is an attribute, and its name.
+type Slot<'py> = (Option<Bound<'py, PyString>>, Bound<'py, PyString>);
+
+fn raised<T>(outcome: PyResult<T>) -> Result<T> {
+    outcome.or_else(|error| in_python(|_| Err(error)))
 }
 
 fn kind(entity: Entity) -> String {
@@ -25,8 +33,9 @@ fn kind(entity: Entity) -> String {
 }
 
 impl<'py> Provider<'py> {
-    pub(crate) fn new(store: Bound<'py, PyAny>) -> Self {
-        Self { store, slots: vec![Vec::new(); Entity::ALL.len()] }
+    pub(crate) fn new(store: Bound<'py, PyAny>) -> PyResult<Self> {
+        let entities = store.getattr("entities")?.cast_into()?;
+        Ok(Self { store, entities, slots: vec![Vec::new(); Entity::ALL.len()] })
     }
 
     fn call(
@@ -34,7 +43,7 @@ impl<'py> Provider<'py> {
         method: &Bound<'py, PyString>,
         arguments: impl PyCallArgs<'py>,
     ) -> Result<Bound<'py, PyAny>> {
-        self.store.call_method1(method, arguments).or_else(|error| in_python(|_| Err(error)))
+        raised(self.store.call_method1(method, arguments))
     }
 
     /// Adds a slot after the attributes. `role` says what `name` is.
@@ -47,17 +56,19 @@ impl<'py> Provider<'py> {
             .skip(slots.len())
             .map(|attribute| ("attribute", attribute.name));
         for (role, name) in attributes.chain((!role.is_empty()).then_some((role, name))) {
-            slots.push(self.call(method, (kind(entity), role, name))?.extract()?);
+            slots.push(raised(self.call(method, (kind(entity), role, name))?.extract())?);
         }
         self.slots[entity as usize] = slots;
         Ok(self.slots[entity as usize].len() - 1)
     }
 
-    fn slot(&mut self, entity: Entity, slot: usize) -> Result<usize> {
-        if self.slots[entity as usize].is_empty() {
-            self.add_slot(entity, "", "")?;
+    /// The entity, and where it keeps the value of `slot`.
+    fn locate(&mut self, handle: Handle, slot: usize) -> Result<(Bound<'py, PyAny>, &Slot<'py>)> {
+        if self.slots[handle.entity as usize].is_empty() {
+            self.add_slot(handle.entity, "", "")?;
         }
-        Ok(self.slots[entity as usize][slot])
+        let entity = self.entities.get_item(handle.index as usize)?;
+        Ok((entity, &self.slots[handle.entity as usize][slot]))
     }
 }
 
@@ -90,22 +101,30 @@ impl EntityStore for Provider<'_> {
     }
 
     fn get(&mut self, handle: Handle, slot: usize) -> Result<Option<String>> {
-        let slot = self.slot(handle.entity, slot)?;
-        let (value, mut json) =
-            (self.call(intern!(self.store.py(), "get"), (handle.index, slot))?, Vec::new());
+        let (entity, (holder, name)) = self.locate(handle, slot)?;
+        let value = raised(match holder {
+            Some(holder) => entity.getattr(holder)?.call_method1("get", (name,)).map(Some),
+            None => entity.getattr_opt(name),
+        })?;
+        let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(None) };
+        let mut json = Vec::new();
         write_json(&value, 0, &mut json)?;
-        Ok(Some(String::from_utf8(json)?).filter(|_| !value.is_none()))
+        Ok(Some(String::from_utf8(json)?))
     }
 
     fn set(&mut self, handle: Handle, slot: usize, json: &str) -> Result<()> {
-        let (py, slot) = (self.store.py(), self.slot(handle.entity, slot)?);
-        let value = ToPython::new(py).json(Value::parse(json).or_raise()?)?;
-        self.call(intern!(py, "set"), (handle.index, slot, value)).map(drop)
+        let value = ToPython::new(self.store.py()).json(Value::parse(json).or_raise()?)?;
+        let (entity, (holder, name)) = self.locate(handle, slot)?;
+        raised(match holder {
+            Some(holder) => entity.getattr(holder)?.set_item(name, value),
+            None => entity.setattr(name, value),
+        })
     }
 
     fn link(&mut self, handle: Handle, slot: usize, item: &str) -> Result<()> {
-        let slot = self.slot(handle.entity, slot)?;
-        self.call(intern!(self.store.py(), "link"), (handle.index, slot, item)).map(drop)
+        let (entity, (_, name)) = self.locate(handle, slot)?;
+        let arguments = (entity, name.clone(), item);
+        self.call(intern!(self.store.py(), "link"), arguments).map(drop)
     }
 
     fn grant(&mut self, holder: Handle, what: Grant, name: &str, on: Option<Handle>) -> Result<()> {

@@ -204,7 +204,7 @@ impl Stepwise {
         let prepared =
             py.detach(|| rows.map(|rows| self.run.prepare(source, rows.rows.clone())).transpose());
         self.run
-            .fold(source, prepared.or_raise()?, &mut Provider::new(store.into_bound(py)))
+            .fold(source, prepared.or_raise()?, &mut Provider::new(store.into_bound(py))?)
             .or_raise()
     }
 

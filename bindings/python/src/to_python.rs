@@ -38,10 +38,10 @@ impl<'py> ToPython<'_, 'py> {
         Self { py, sorts_keys: false, handles: None }
     }
 
-    fn columns(self, batch: &Batch) -> PyResult<Vec<Cells<'py>>> {
+    fn columns<'b>(self, batch: &'b Batch) -> PyResult<Vec<Cells<'b, 'py>>> {
         let columns = batch.records().schema_ref().fields().iter().zip(batch.records().columns());
         let cells = columns.map(|(field, array)| match array.as_string_opt() {
-            Some(text) if !json::is_json(field) => Ok(Cells::text(text.clone())),
+            Some(text) if !json::is_json(field) => Ok(Cells::text(text)),
             _ => self.column(field, array).map(Cells::Made),
         });
         cells.collect()

@@ -95,7 +95,7 @@ pub(super) fn for_each(
     let delimiter = dialect.delimiter();
     let lead = delimiter[0];
     let special = [lead, dialect.quote.unwrap_or(lead), dialect.escape.unwrap_or(lead)];
-    let mut cell = OpenCell::at(record.start);
+    let mut cell = OpenCell::at(dialect.past_padding(text, record.start));
     let mut in_quotes = false;
     // Bytes before this position have been dealt with.
     let mut passed = record.start;
@@ -108,8 +108,8 @@ pub(super) fn for_each(
             continue;
         } else if byte == lead {
             if !in_quotes && (delimiter.len() == 1 || rest.starts_with(&delimiter[1..])) {
-                take(cell.close(text, at));
-                cell = OpenCell::at(at + delimiter.len());
+                take(cell.close(text, at, dialect));
+                cell = OpenCell::at(dialect.past_padding(text, at + delimiter.len()));
             }
         } else if Some(byte) == dialect.escape {
             cell.has_escapes = true;
@@ -124,7 +124,7 @@ pub(super) fn for_each(
             cell.closing_quote = Some(at);
         }
     }
-    take(cell.close(text, record.end));
+    take(cell.close(text, record.end, dialect));
 }
 
 /// What is known about a cell whose end has not been reached.
@@ -142,7 +142,8 @@ impl OpenCell {
     }
 
     #[inline(always)]
-    fn close(self, text: &[u8], end: usize) -> Cell {
+    fn close(self, text: &[u8], end: usize, dialect: &Dialect) -> Cell {
+        let end = self.start + dialect.before_padding(&text[self.start..end]).len();
         let or_verbatim = |form| if self.has_escapes { form } else { Form::Verbatim };
         match self.closing_quote {
             None => Cell::new(self.start, end, or_verbatim(Form::Escaped)),

@@ -97,7 +97,7 @@ impl Decoder {
             count += 1;
         };
         match *self.dialect.delimiter() {
-            [delimiter] if row.is_plain => {
+            [delimiter] if row.is_plain && !self.dialect.is_spaced => {
                 cells::for_each_plain(text, row.range(), delimiter, take)
             }
             _ => cells::for_each(text, row.range(), &self.dialect, |cell| {

@@ -12,6 +12,8 @@ pub(super) struct Dialect {
     pub(super) quote: Option<u8>,
     pub(super) escape: Option<u8>,
     pub(super) comment: Option<String>,
+    /// As in `id, name`: spaces around a cell are not part of it.
+    pub(super) is_spaced: bool,
 }
 
 impl Dialect {
@@ -33,6 +35,7 @@ impl Dialect {
             // A doubled quote is understood in any case.
             escape: escape.filter(|_| escape != quote),
             comment: comment.filter(|comment| !comment.is_empty()).map(str::to_owned),
+            is_spaced: false,
         };
         dialect.with_delimiter(delimiter).ok_or_else(|| {
             let key = if quote.map(char::from) == Some(delimiter) { "quote" } else { "escape" };
@@ -45,6 +48,25 @@ impl Dialect {
         let taken = [self.quote, self.escape, Some(b'\r'), Some(b'\n')];
         let is_free = taken.into_iter().flatten().all(|byte| char::from(byte) != delimiter);
         is_free.then(|| Self { delimiter: delimiter.to_string(), ..self.clone() })
+    }
+
+    #[must_use]
+    pub(super) fn spaced(mut self) -> Self {
+        self.is_spaced = true;
+        self
+    }
+
+    /// Where the value starts, of a cell that starts at `start`.
+    #[inline(always)]
+    pub(super) fn past_padding(&self, text: &[u8], start: usize) -> usize {
+        start + text[start..].iter().take_while(|&&byte| self.is_spaced && byte == b' ').count()
+    }
+
+    /// `text` without the padding at its end.
+    #[inline(always)]
+    pub(super) fn before_padding<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        let padding = text.iter().rev().take_while(|&&byte| self.is_spaced && byte == b' ').count();
+        &text[..text.len() - padding]
     }
 
     /// The bytes of one character.

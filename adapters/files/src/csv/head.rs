@@ -53,6 +53,7 @@ impl HeadOptions {
             is_delimiter_given: given.is_some(),
             unknown: Unknown {
                 delimiter: delimiter.is_none(),
+                spacing: delimiter.is_none() && !options.like_zoopipe,
                 titles: options.skip_rows.is_none() && header == CsvHeader::Present(true),
             },
             header,
@@ -90,6 +91,12 @@ impl HeadOptions {
             tracing::info!(
                 "{location}: this line is the header, and what stands above it is skipped as a \
                  title; if that is wrong, set `skip_rows`"
+            );
+        }
+        if layout.dialect.is_spaced {
+            tracing::info!(
+                "{location}: a space follows every delimiter, so spaces around cells are left \
+                 out; to keep them, set `delimiter`"
             );
         }
         let hint = layout.doubt(text, chunks.has_ended(), unknown).map(|line| {

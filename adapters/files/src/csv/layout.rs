@@ -17,6 +17,7 @@ pub(super) struct Layout {
 pub(super) struct Unknown {
     pub(super) delimiter: bool,
     pub(super) titles: bool,
+    pub(super) spacing: bool,
 }
 
 impl Layout {
@@ -28,7 +29,15 @@ impl Layout {
             let titles = if unknown.titles { titles::find_header(&sample.rows) } else { 0 };
             Self { dialect, sample, titles }
         };
-        let candidates = candidates(given, unknown).map(read_as);
+        let candidates = candidates(given, unknown).map(|dialect| {
+            let spaced = unknown.spacing.then(|| read_as(dialect.clone().spaced()));
+            let is_plausible = |spaced: &Self| {
+                let table = spaced.table();
+                table.first().is_some_and(|row| row.used > 1)
+                    && !table.iter().any(|row| row.is_tight)
+            };
+            spaced.filter(is_plausible).unwrap_or_else(|| read_as(dialect))
+        });
         let tables =
             candidates.filter(|layout| layout.table().first().is_some_and(|row| row.cells > 1));
         tables.rev().max_by_key(Self::merit).unwrap_or_else(|| read_as(given.clone()))
@@ -47,7 +56,9 @@ impl Layout {
         // In steps, so that a bad row or two does not hand the file to a stray character.
         let agreement = (4 * good + table.len() / 2) / table.len();
         let is_sound = !header.is_misquoted && (table.len() == 1 || good > 1);
-        (is_sound, agreement, header.cells - header.spaced())
+        // A mark with a space after it may be mere punctuation.
+        let width = if self.dialect.is_spaced { 1 } else { header.cells - header.spaced() };
+        (is_sound, agreement, width)
     }
 
     /// The line, counted from 0, of what may be the true header, if the rows do not suit this one.

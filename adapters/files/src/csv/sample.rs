@@ -27,6 +27,8 @@ pub(super) struct Row {
     /// The number of cells up to the last that is not empty.
     pub(super) used: usize,
     pub(super) is_misquoted: bool,
+    /// True if a value follows its delimiter with no space between.
+    pub(super) is_tight: bool,
 }
 
 impl Sample {
@@ -39,9 +41,17 @@ impl Sample {
                 Err(stop) => return Self { rows, end: (start, line, stop) },
             };
             if matches!(record.kind, Kind::Plain | Kind::Quoted) {
-                let (values, cells, used, is_misquoted) = (Vec::new(), 0, 0, false);
-                let mut row =
-                    Row { start, record, line, follows_blank, values, cells, used, is_misquoted };
+                let mut row = Row {
+                    start,
+                    record,
+                    line,
+                    follows_blank,
+                    values: Vec::new(),
+                    cells: 0,
+                    used: 0,
+                    is_misquoted: false,
+                    is_tight: false,
+                };
                 row.read_cells(text, dialect);
                 rows.push(row);
             }
@@ -60,6 +70,9 @@ impl Row {
             self.is_misquoted |= cell.form == Form::Misquoted;
             if !text[cell.range()].trim_ascii().is_empty() {
                 self.used = self.cells;
+                let before = &text[..cell.range().start];
+                let before = before.strip_suffix(dialect.quote.as_slice()).unwrap_or(before);
+                self.is_tight |= self.cells > 1 && !before.ends_with(b" ");
             }
             if self.values.len() < CELLS_KEPT {
                 self.values.push(cell.value(text, dialect));

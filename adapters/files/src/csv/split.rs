@@ -76,7 +76,9 @@ pub(super) fn first_record(text: &[u8], dialect: &Dialect, is_last: bool) -> Res
             } else {
                 return Err(Stop::Runaway { opened: first, reached: line });
             }
-        } else if at == 0 || ends_with_delimiter(&text[passed..at], dialect) {
+        } else if at == dialect.past_padding(text, 0)
+            || ends_with_delimiter(&text[passed..at], dialect)
+        {
             kind = Kind::Quoted;
             opened = Some(line);
         }
@@ -109,6 +111,7 @@ fn after_line_end(text: &[u8], len: usize, is_last: bool) -> Option<usize> {
 
 #[inline]
 fn ends_with_delimiter(text: &[u8], dialect: &Dialect) -> bool {
+    let text = dialect.before_padding(text);
     match dialect.delimiter() {
         [byte] => text.last() == Some(byte),
         bytes => text.ends_with(bytes),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, TimeUnit};
-use calamine::{Data, Ods, Reader as _, Sheets, Xls, Xlsb, Xlsx};
+use calamine::{CellErrorType, Data, Ods, Reader as _, Sheets, Xls, Xlsb, Xlsx};
 use headrace_engine::columns::json::{ColumnBuilder, Value};
 use headrace_engine::{Batch, Context, Error, Feed, Header, Origins, Place, Result};
 
@@ -19,6 +19,9 @@ use crate::{CsvHeader, ReadOptions};
 
 /// Enough to tell titles from the header.
 const SAMPLE_ROWS: usize = 200;
+
+/// Stands for a formula that was saved without its result, as programs other than Excel do.
+const NO_RESULT: CellErrorType = CellErrorType::GettingData;
 
 pub(super) struct Workbooks(pub(super) ReadOptions);
 
@@ -85,9 +88,13 @@ impl Reader for Workbooks {
                     let mut cells = decoding(input, "a workbook", || {
                         Ok(workbook.worksheet_cells_reader(&name)?)
                     })?;
-                    while let Some(cell) = decoding(input, "a workbook", || Ok(cells.next_cell()?))?
-                    {
-                        sheet.add(cell.get_position(), cell.get_value().clone().into())?;
+                    let mut next = || Ok(cells.next_cell_with_formula_metadata()?);
+                    while let Some(cell) = decoding(input, "a workbook", &mut next)? {
+                        let value = match (cell.value.into(), cell.formula) {
+                            (Data::Empty, Some(_)) => Data::Error(NO_RESULT),
+                            (value, _) => value,
+                        };
+                        sheet.add(cell.pos, value)?;
                     }
                 }
                 whole => {
@@ -186,7 +193,7 @@ impl Sheet<'_> {
         let rows = std::mem::take(&mut self.rows);
         let columns = names.iter().zip(left..).map(|(name, at)| {
             let cells = rows.iter().map(|(_, cells)| cells.get(at).unwrap_or(&Data::Empty));
-            column(name, cells, self.options.floats_only)
+            column(name, cells, self.options.like_zoopipe)
         });
         let records = table_of(columns.collect::<Result<Vec<_>>>()?, rows.len())?;
         let origins =
@@ -202,6 +209,11 @@ impl Sheet<'_> {
                         None,
                         format!("{:?} stands in a column with no name", text_of(cell).0),
                     )),
+                    (Some(name), Data::Error(NO_RESULT)) => {
+                        let reason =
+                            "the formula has no saved result; open the file in Excel and save it";
+                        Some((row, Some(&**name), reason.to_owned()))
+                    }
                     (Some(name), Data::Error(error)) => {
                         Some((row, Some(&**name), format!("the cell shows {error}")))
                     }

@@ -4,7 +4,7 @@
 //! left by a killed run, and the next run on that target removes it.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -55,6 +55,25 @@ impl StagedFile {
     pub(super) fn restart(&mut self) -> io::Result<File> {
         let fresh = Self::create(&self.target)?;
         Ok(std::mem::replace(self, fresh).file.into_file())
+    }
+
+    /// While it is empty: becomes the file at `path`, which is gone from there. False, with nothing
+    /// changed, if that file cannot be moved here.
+    pub fn take_over(&mut self, path: &Path) -> io::Result<bool> {
+        let is_plain = path.symlink_metadata().is_ok_and(|found| found.is_file());
+        let Some(mut file) =
+            is_plain.then(|| File::options().write(true).open(path).ok()).flatten()
+        else {
+            return Ok(false);
+        };
+        file.lock().ok();
+        if fs::rename(path, self.file.path()).is_err() {
+            return Ok(false);
+        }
+        inherit_access(&file, &self.file.as_file().metadata()?)?;
+        file.seek(SeekFrom::End(0))?;
+        *self.file.as_file_mut() = file;
+        Ok(true)
     }
 
     /// Appends the file at `path`, which the system can do without reading it.

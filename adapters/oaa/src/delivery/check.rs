@@ -2,7 +2,6 @@
 //!
 //! The compact model needs none of this but the warning: its values were checked on their way in.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::{Read, Seek};
 
@@ -16,18 +15,35 @@ use super::Staged;
 use crate::entity::{MOST_DESCRIPTION, MOST_PROPERTY};
 use crate::feed::{is_property_name, is_rfc_3339};
 
-/// An object whose values are still JSON text.
-type Object<'a> = HashMap<String, &'a RawValue>;
+/// A payload, or its application. The long lists are still JSON text.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Owner<'a> {
+    custom_property_definition: Value,
+    applications: Vec<Owner<'a>>,
+    local_users: Vec<&'a RawValue>,
+    local_groups: Vec<&'a RawValue>,
+    local_roles: Vec<&'a RawValue>,
+    users: Vec<&'a RawValue>,
+    groups: Vec<&'a RawValue>,
+    employees: Vec<&'a RawValue>,
+    resources: Vec<Item>,
+    identity_to_permissions: Vec<&'a RawValue>,
+}
 
-/// Each list of entities, and the key of its property definitions.
-const LISTS: [(&str, &str); 6] = [
-    ("local_users", "local_user_properties"),
-    ("local_groups", "local_group_properties"),
-    ("local_roles", "local_role_properties"),
-    ("users", "user_properties"),
-    ("groups", "group_properties"),
-    ("employees", "employee_properties"),
-];
+impl Owner<'_> {
+    /// Each list of entities, with its key and that of its property definitions.
+    fn lists(&self) -> [(&'static str, &'static str, &[&RawValue]); 6] {
+        [
+            ("local_users", "local_user_properties", &self.local_users),
+            ("local_groups", "local_group_properties", &self.local_groups),
+            ("local_roles", "local_role_properties", &self.local_roles),
+            ("users", "user_properties", &self.users),
+            ("groups", "group_properties", &self.groups),
+            ("employees", "employee_properties", &self.employees),
+        ]
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -59,16 +75,14 @@ pub fn check_payload(staged: &Staged) -> Result<()> {
     let (mut file, mut text) = (&staged.file, String::new());
     file.rewind()?;
     file.read_to_string(&mut text)?;
-    let top: Object = serde_json::from_str(&text)?;
-    let mut defined: Value = member(&top, "custom_property_definition")?;
-    let applications: Vec<Object> = member(&top, "applications")?;
-    if !applications.is_empty() {
-        defined = defined["applications"][0].take();
-    }
-    let owner = applications.first().unwrap_or(&top);
+    let top: Owner = serde_json::from_str(&text)?;
+    let (owner, defined) = match top.applications.first() {
+        Some(application) => (application, &top.custom_property_definition["applications"][0]),
+        None => (&top, &top.custom_property_definition),
+    };
     let (mut known, mut named) = (HashSet::default(), HashSet::default());
-    for (list, properties) in LISTS {
-        for json in member::<Vec<&RawValue>>(owner, list)? {
+    for (list, properties, items) in owner.lists() {
+        for json in items {
             let item: Item = serde_json::from_str(json.get())?;
             item.check(list, &defined[properties])?;
             known.extend(list.contains("groups").then(|| ("groups", item.key().to_lowercase())));
@@ -80,14 +94,14 @@ pub fn check_payload(staged: &Staged) -> Result<()> {
             }
         }
     }
-    let mut resources: Vec<Item> = member(owner, "resources")?;
+    let mut resources = Vec::from_iter(&owner.resources);
     while let Some(resource) = resources.pop() {
         let mut types = defined["resources"].as_array().into_iter().flatten();
         let own = types.find(|each| each["resource_type"] == resource.resource_type);
         resource.check("resources", own.map_or(&Value::Null, |own| &own["properties"]))?;
-        resources.extend(resource.sub_resources);
+        resources.extend(&resource.sub_resources);
     }
-    for json in member::<Vec<&RawValue>>(&top, "identity_to_permissions")? {
+    for json in &top.identity_to_permissions {
         let assignments = serde_json::from_str::<Holder>(json.get())?.role_assignments;
         named.extend(assignments.iter().map(|to| ("assignments", "roles", text_of(&to.role))));
     }
@@ -108,14 +122,6 @@ pub(crate) fn warn_of_dangling(owners: impl Display, field: &str, unknown: &[&st
             "{owners} name `{field}` that do not exist: {count} in all, such as {first:?}"
         );
     }
-}
-
-fn member<'a, T: Deserialize<'a> + Default>(object: &Object<'a>, key: &str) -> Result<T> {
-    Ok(object
-        .get(key)
-        .map(|json| serde_json::from_str(json.get()))
-        .transpose()?
-        .unwrap_or_default())
 }
 
 /// An id, or the id in a reference such as `{"identity": id}`.

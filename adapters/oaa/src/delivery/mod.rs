@@ -142,6 +142,28 @@ impl Delivery {
             .map_err(|error| error.context(format_args!("`{}` is not pushed", staged.datasource)))
     }
 
+    /// False if all that can happen to a payload is to be printed.
+    pub(crate) fn needs_file(&self) -> bool {
+        self.veza.is_some() || self.streaming.is_some() || self.options.save_json == Some(true)
+    }
+
+    /// Prints what `write` writes, if the run is to print.
+    pub(crate) fn print<W: Write>(
+        &self,
+        stdout: &mut W,
+        write: impl FnOnce(&mut W) -> Result<()>,
+    ) -> Result<()> {
+        if self.options.print_json != Some(true) {
+            return Ok(());
+        }
+        let printed = write(stdout).and_then(|()| Ok(writeln!(stdout).and(stdout.flush())?));
+        printed.or_else(|error| match error.cause().map(io::Error::kind) {
+            // A reader that has seen enough is no reason to leave out the push.
+            Some(io::ErrorKind::BrokenPipe) => Ok(()),
+            _ => Err(error.context("cannot write stdout")),
+        })
+    }
+
     /// Saves, prints and pushes. `progress` hears how many bytes are pushed, and of how many.
     pub fn send(
         &self,
@@ -156,15 +178,7 @@ impl Delivery {
             save(file, Path::new(&name))?;
             tracing::info!("saved {name}");
         }
-        if self.options.print_json == Some(true) {
-            match copy(file, stdout).and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()) {
-                // A reader that has seen enough is no reason to leave out the push.
-                Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                    return Err(Error::from(error).context("cannot write stdout"));
-                }
-                _ => {}
-            }
-        }
+        self.print(stdout, |out| Ok(copy(file, out)?))?;
         let (Some(veza), name) = (&self.veza, &self.app.config.name) else { return Ok(None) };
         let bytes = file.metadata()?.len();
         if self.options.dry_run == Some(true) {

@@ -53,6 +53,9 @@ impl Pass {
             None => {
                 let handle = store.create(entity, key, parent)?;
                 self.first_made.get_or_insert(handle.index);
+                if let Some(oddity) = super::oddities::of(key) {
+                    self.odd_ids[oddity].add(|| row.describe(key));
+                }
                 (handle, true)
             }
             Some(handle) => (handle, !generated.is_empty() && generated.remove(&handle)),

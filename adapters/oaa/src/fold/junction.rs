@@ -4,46 +4,74 @@ use headrace_engine::Result;
 
 use super::{Fault, Pass, Row};
 use crate::destination::{FROM, FROM_TYPE, Junction, ON_RESOURCE, TO, Target};
-use crate::{Entity, EntityStore, Grant, ProviderKind};
+use crate::feed::{Converted, Prepared};
+use crate::{Entity, EntityStore, Feeder, Grant, ProviderKind};
+
+/// What the rows of one batch have in common.
+pub(super) struct Links<'a> {
+    junction: Junction,
+    /// By slot.
+    fields: Vec<Option<&'a Converted>>,
+    /// Each with the slot of its groups.
+    user: (Entity, Option<usize>),
+    group: (Entity, Option<usize>),
+}
+
+impl<'a> Links<'a> {
+    pub(super) fn new(junction: Junction, feeder: &Feeder, prepared: &'a Prepared) -> Self {
+        let [user, group] = match feeder.app.kind {
+            ProviderKind::Idp => [Entity::IdpUser, Entity::IdpGroup],
+            ProviderKind::Hris => [Entity::Employee, Entity::HrisGroup],
+            _ => [Entity::LocalUser, Entity::LocalGroup],
+        }
+        .map(|entity| (entity, entity.slot("groups")));
+        let slots = 0..Target::Junction(junction).fields().len();
+        let fields = slots.map(|slot| prepared.cells[feeder.binding_of(slot)?].as_ref());
+        Self { junction, fields: fields.collect(), user, group }
+    }
+}
 
 impl Pass {
     /// Makes the row's link, or says why it cannot.
     pub(super) fn join(
         &mut self,
-        junction: Junction,
+        links: &Links,
         row: Row,
         store: &mut dyn EntityStore,
     ) -> Result<Option<Fault>> {
-        let feeder = &*self.feeder;
+        let (feeder, junction, group) = (&*self.feeder, links.junction, links.group.0);
+        let field = |slot: usize| {
+            links.fields.get(slot).copied().flatten().map_or("", |cells| cells.get(row.index))
+        };
         let fault =
             |slot: usize, why| Ok(Some((Target::Junction(junction).fields()[slot].name, why)));
         let dangling = |slot, entity: Entity| {
-            fault(slot, format!("no {} has the id {:?}", entity.noun(), row.field(feeder, slot)))
+            fault(slot, format!("no {} has the id {:?}", entity.noun(), field(slot)))
         };
-        let (user, group) = match feeder.app.kind {
-            ProviderKind::Idp => (Entity::IdpUser, Entity::IdpGroup),
-            ProviderKind::Hris => (Entity::Employee, Entity::HrisGroup),
-            _ => (Entity::LocalUser, Entity::LocalGroup),
+        let (holder, groups) = match field(FROM_TYPE) {
+            _ if junction == Junction::RolePermission => (Entity::LocalRole, None),
+            "" => links.user,
+            named => match &*named.trim().to_ascii_lowercase() {
+                "" | "user" | "local_user" | "employee" => links.user,
+                "group" | "local_group" => links.group,
+                other => {
+                    return fault(FROM_TYPE, format!("{other:?} is neither `user` nor `group`"));
+                }
+            },
         };
-        let holder = match &*row.field(feeder, FROM_TYPE).trim().to_ascii_lowercase() {
-            _ if junction == Junction::RolePermission => Entity::LocalRole,
-            "" | "user" | "local_user" | "employee" => user,
-            "group" | "local_group" => group,
-            other => return fault(FROM_TYPE, format!("{other:?} is neither `user` nor `group`")),
-        };
-        let Some(from) = store.find(holder, row.field(feeder, FROM))? else {
+        let Some(from) = store.find(holder, field(FROM))? else {
             return dangling(FROM, holder);
         };
-        let on = match row.field(feeder, ON_RESOURCE) {
+        let on = match field(ON_RESOURCE) {
             "" => None,
             id => match store.find(Entity::Resource, id)? {
                 None => return dangling(ON_RESOURCE, Entity::Resource),
                 found => found,
             },
         };
-        let to = row.field(feeder, TO);
+        let to = field(TO);
         match junction {
-            Junction::GroupMembership => match (store.find(group, to)?, holder.slot("groups")) {
+            Junction::GroupMembership => match (store.find(group, to)?, groups) {
                 (None, _) => return dangling(TO, group),
                 (Some(same), _) if same == from => {
                     return fault(TO, format!("{to:?} is in itself"));

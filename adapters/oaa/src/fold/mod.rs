@@ -2,6 +2,7 @@
 
 mod entities;
 mod junction;
+mod oddities;
 mod tree;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use foldhash::HashSet;
 use headrace_engine::columns::json::RowEncoder;
 use headrace_engine::{Batch, Error, Reject, Result};
 
+use self::oddities::ODDITIES;
 use crate::destination::Target;
 use crate::feed::{Prepared, Slot};
 use crate::{EntityStore, Feeder, Handle};
@@ -60,6 +62,8 @@ struct Pass {
     conflicts: Notes,
     unlinked: Notes,
     untyped: Notes,
+    /// For each of the `ODDITIES`.
+    odd_ids: [Notes; ODDITIES.len()],
 }
 
 /// One row on its way into a store.
@@ -104,6 +108,7 @@ impl Fold {
             conflicts: Notes::default(),
             unlinked: Notes::default(),
             untyped: Notes::default(),
+            odd_ids: Default::default(),
         });
         Ok(())
     }
@@ -128,9 +133,10 @@ impl Fold {
                 }
             }
             Target::Junction(junction) => {
-                let mut bad = Vec::new();
+                let (links, mut bad) =
+                    (junction::Links::new(junction, &feeder, &prepared), Vec::new());
                 for row in rows {
-                    bad.extend(pass.join(junction, row, store)?.map(|fault| (row.index, fault)));
+                    bad.extend(pass.join(&links, row, store)?.map(|fault| (row.index, fault)));
                 }
                 reject(&batch, bad, &mut self.rejects)?;
             }
@@ -145,6 +151,7 @@ impl Fold {
         let source = &pass.feeder.source;
         pass.repeated.warn(source, "rows with a repeated id were merged");
         pass.conflicts.warn(source, "rows with the same id differ");
+        pass.odd_ids.iter().zip(ODDITIES).for_each(|(notes, what)| notes.warn(source, what));
         pass.unlinked.warn(source, "a generator found nothing to link to");
         pass.untyped.warn(source, "permissions that `permission_to_veza_map` lacks are `NonData`");
         if matches!(pass.feeder.target, Target::Entity(entity) if entity.is_person()) {

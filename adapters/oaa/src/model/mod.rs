@@ -2,6 +2,7 @@
 //!
 //! Lists are only appended to. They are grouped by owner and rid of repeats as they are written.
 
+mod json;
 mod payload;
 mod texts;
 mod writer;

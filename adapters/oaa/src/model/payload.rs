@@ -2,24 +2,24 @@
 
 use std::io::Write;
 
-use headrace_engine::Result;
+use headrace_engine::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use super::Model;
-use super::writer::Writer;
+use super::json::Writer;
 use crate::{Entity, ProviderKind};
 
 impl Model {
     /// Writes the payload as one line of ASCII.
-    pub(crate) fn write(&self, out: &mut dyn Write) -> Result<()> {
-        let out = &mut Writer::new(out);
+    pub(crate) fn write(&self, out: &mut dyn Write, context: &Context) -> Result<()> {
+        let out = &mut Writer::new(out, context);
         match self.app.kind {
             ProviderKind::CustomApp => self.write_application(out)?,
             ProviderKind::Idp => self.write_idp(out)?,
             ProviderKind::Hris => self.write_hris(out)?,
             ProviderKind::EntityEnrichment => {
                 let types = self.by_scope(Entity::Enriched, "entity_type", "enriched_properties");
-                open(out, &json!({ "enriched_entity_property_definitions": types }));
+                out.open(&json!({ "enriched_entity_property_definitions": types }));
                 self.write_lists(&[("enriched_entities", Entity::Enriched)], out)?;
             }
         }
@@ -49,7 +49,7 @@ impl Model {
         });
         let (defined, permissions) =
             (json!({ "applications": [defined] }), Value::from_iter(permissions));
-        open(out, &json!({ "custom_property_definition": defined, "permissions": permissions }));
+        out.open(&json!({ "custom_property_definition": defined, "permissions": permissions }));
         out.raw("\"applications\":[");
         let head = json!({
             "name": app.name,
@@ -61,7 +61,7 @@ impl Model {
             "tags": [],
             "custom_properties": {},
         });
-        open(out, &head);
+        out.open(&head);
         let lists = [
             ("local_users", Entity::LocalUser),
             ("local_groups", Entity::LocalGroup),
@@ -91,7 +91,7 @@ impl Model {
             "domains": [{ "name": app.domain, "tags": [], "custom_properties": {} }],
             "apps": [],
         });
-        open(out, &head);
+        out.open(&head);
         self.write_lists(&[("users", Entity::IdpUser), ("groups", Entity::IdpGroup)], out)
     }
 
@@ -107,7 +107,7 @@ impl Model {
             },
             "system": { "id": app.name, "name": app.name, "url": app.url, "idp_providers": linked },
         });
-        open(out, &head);
+        out.open(&head);
         self.write_lists(&[("employees", Entity::Employee), ("groups", Entity::HrisGroup)], out)
     }
 
@@ -131,11 +131,4 @@ impl Model {
             .map(|of| json!({ scope_key: of, properties_key: self.defined(entity, of) }))
             .collect()
     }
-}
-
-/// Writes an object but for its closing brace, so that more members can follow.
-fn open(out: &mut Writer, members: &Value) {
-    out.raw(&members.to_string());
-    out.bytes.pop();
-    out.raw(",");
 }

@@ -1,80 +1,14 @@
-//! Writes a model's entities and grants as JSON, a few at a time.
-
-use std::io::Write;
+//! Writes a model's entities and grants as JSON.
 
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use headrace_engine::Result;
-use headrace_engine::columns::json::write_string;
 use indexmap::{IndexMap, IndexSet};
 
+use super::json::{Json, Writer};
 use super::{Column, Held, Model, UNSET};
 use crate::entity::ID;
 use crate::{Attribute, Entity};
-
-const CHUNK: usize = 256 * 1024;
-
-/// Hands on whole entities, with all but ASCII escaped.
-pub(super) struct Writer<'a> {
-    pub(super) bytes: Vec<u8>,
-    out: &'a mut dyn Write,
-}
-
-impl<'a> Writer<'a> {
-    pub(super) fn new(out: &'a mut dyn Write) -> Self {
-        Self { bytes: Vec::with_capacity(CHUNK * 2), out }
-    }
-
-    #[inline]
-    pub(super) fn raw(&mut self, json: &str) {
-        self.bytes.extend_from_slice(json.as_bytes());
-    }
-
-    #[inline]
-    fn text(&mut self, text: &str) {
-        write_string(text, &mut self.bytes);
-    }
-
-    #[inline]
-    fn key(&mut self, key: &str) {
-        self.raw("\"");
-        self.raw(key);
-        self.raw("\":");
-    }
-
-    /// Every member and item is followed by a comma, which this takes back from the last.
-    #[inline]
-    pub(super) fn close(&mut self, bracket: &str) {
-        self.bytes.pop_if(|last| *last == b',');
-        self.raw(bracket);
-    }
-
-    /// Comes before an entity, so that a comma at the end is never one to take back.
-    #[inline]
-    fn make_room(&mut self) -> Result<()> {
-        if self.bytes.len() < CHUNK { Ok(()) } else { self.flush() }
-    }
-
-    pub(super) fn flush(&mut self) -> Result<()> {
-        if !self.bytes.is_ascii() {
-            let mut escaped = Vec::with_capacity(CHUNK * 2);
-            let mut rest = str::from_utf8(&self.bytes)?;
-            while let Some(plain) = rest.bytes().position(|byte| !byte.is_ascii()) {
-                escaped.extend_from_slice(&rest.as_bytes()[..plain]);
-                let mut letters = rest[plain..].chars();
-                for unit in letters.next().unwrap_or_default().encode_utf16(&mut [0; 2]) {
-                    write!(escaped, "\\u{unit:04x}")?;
-                }
-                rest = letters.as_str();
-            }
-            escaped.extend_from_slice(rest.as_bytes());
-            self.bytes = escaped;
-        }
-        self.out.write_all(&self.bytes)?;
-        self.bytes.clear();
-        Ok(())
-    }
-}
 
 /// Pairs by their owner, each owner's in the order that they came.
 struct Grouped<T> {
@@ -133,7 +67,9 @@ impl Model {
             children: Grouped::new(nested.len(), &children.collect::<Vec<_>>()),
         };
         let is_top = |index: &usize| nested.get(*index).is_none_or(|(parent, _)| parent.is_none());
-        (0..table.len()).filter(is_top).try_for_each(|index| listing.write(index, out))
+        out.items(table.len(), |some, out| {
+            some.filter(is_top).for_each(|at| listing.write(at, out))
+        })
     }
 
     /// Writes the items of `identity_to_permissions` for these holders.
@@ -142,31 +78,36 @@ impl Model {
         let grants = Grouped::new(table.len(), &table.grants);
         let application = serde_json::to_string(&self.app.config.name)?;
         let opening = format!("{{\"application\":{application},");
-        let mut scopes = Scopes::default();
-        for holder in (0..table.len()).filter(|holder| !grants.of(*holder).is_empty()) {
-            out.make_room()?;
-            out.raw("{\"identity\":");
-            out.raw(table.columns[ID].value(holder).unwrap_or("null"));
-            out.raw(",\"identity_type\":");
-            out.raw(kind);
-            for is_role in [false, true] {
-                scopes.clear();
-                for held in grants.of(holder).iter().filter(|held| held.is_role == is_role) {
-                    let Held { name, resource, .. } = *held;
-                    // A permission has one entry for the application and one for its resources.
-                    let scope = scopes.entry((name, !is_role && resource != UNSET)).or_default();
-                    if resource == UNSET { scope.0 = true } else { _ = scope.1.insert(resource) }
+        out.items(if table.grants.is_empty() { 0 } else { table.len() }, |holders, out| {
+            let mut scopes = Scopes::default();
+            for holder in holders.filter(|holder| !grants.of(*holder).is_empty()) {
+                out.raw("{\"identity\":");
+                out.raw(table.columns[ID].value(holder).unwrap_or("null"));
+                out.raw(",\"identity_type\":");
+                out.raw(kind);
+                for is_role in [false, true] {
+                    scopes.clear();
+                    for held in grants.of(holder).iter().filter(|held| held.is_role == is_role) {
+                        let Held { name, resource, .. } = *held;
+                        // A permission has one entry for the application and one for its resources.
+                        let scope =
+                            scopes.entry((name, !is_role && resource != UNSET)).or_default();
+                        if resource == UNSET {
+                            scope.0 = true
+                        } else {
+                            _ = scope.1.insert(resource)
+                        }
+                    }
+                    if !scopes.is_empty() {
+                        self.write_scopes(&mut scopes, is_role, &opening, out);
+                    }
                 }
-                if !scopes.is_empty() {
-                    self.write_scopes(&mut scopes, is_role, &opening, out);
-                }
+                out.raw("},");
             }
-            out.raw("},");
-        }
-        Ok(())
+        })
     }
 
-    fn write_scopes(&self, scopes: &mut Scopes, is_role: bool, opening: &str, out: &mut Writer) {
+    fn write_scopes(&self, scopes: &mut Scopes, is_role: bool, opening: &str, out: &mut Json) {
         out.raw(if is_role { ",\"role_assignments\":[" } else { ",\"application_permissions\":[" });
         if !is_role {
             scopes.sort_by_key(|(_, is_on_resources), _| *is_on_resources);
@@ -198,8 +139,7 @@ impl Model {
 type Scopes = IndexMap<(u32, bool), (bool, IndexSet<u32, RandomState>), RandomState>;
 
 impl Listing<'_> {
-    fn write(&self, index: usize, out: &mut Writer) -> Result<()> {
-        out.make_room()?;
+    fn write(&self, index: usize, out: &mut Json) {
         out.raw("{");
         for (attribute, column, lists) in &self.attributes {
             match (column, lists.of(index)) {
@@ -234,16 +174,15 @@ impl Listing<'_> {
         }
         if let children @ [_, ..] = self.children.of(index) {
             out.raw("\"sub_resources\":[");
-            children.iter().try_for_each(|child| self.write(*child as usize, out))?;
+            children.iter().for_each(|child| self.write(*child as usize, out));
             out.close("],");
         }
         out.close("},");
-        Ok(())
     }
 }
 
 #[inline]
-fn wrapped(attribute: &Attribute, out: &mut Writer, write: impl FnOnce(&mut Writer)) {
+fn wrapped(attribute: &Attribute, out: &mut Json, write: impl FnOnce(&mut Json)) {
     if let Some(key) = attribute.wrapper {
         out.raw("{");
         out.key(key);
@@ -256,18 +195,18 @@ fn write_list<'a>(
     attribute: &Attribute,
     numbers: &[u32],
     text: impl Fn(u32) -> &'a str,
-    out: &mut Writer,
+    out: &mut Json,
 ) {
     const SHORT: usize = 16;
     let ignores_case = attribute.name == "permissions";
-    let (mut exact, mut lowered) = (HashSet::default(), HashSet::default());
+    let (mut exact, mut lowered) = (None::<HashSet<_>>, None::<HashSet<_>>);
     out.key(attribute.name);
     out.raw("[");
     for (position, item) in numbers.iter().map(|number| text(*number)).enumerate() {
         let is_new = match numbers.len() {
-            _ if ignores_case => lowered.insert(item.to_lowercase()),
+            _ if ignores_case => lowered.get_or_insert_default().insert(item.to_lowercase()),
             ..=SHORT => !numbers[..position].iter().any(|earlier| text(*earlier) == item),
-            _ => exact.insert(item),
+            _ => exact.get_or_insert_default().insert(item),
         };
         if is_new {
             wrapped(attribute, out, |out| out.text(item));

@@ -1,6 +1,7 @@
 //! MySQL and MariaDB.
 
 mod read;
+mod staging;
 mod write;
 
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use headrace_engine::{Error, Result};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Opts, OptsBuilder, SslOpts};
-pub(crate) use read::MysqlSource;
+pub(crate) use read::source;
 pub(crate) use write::MysqlSink;
 
 struct Server(Opts);

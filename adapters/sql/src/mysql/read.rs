@@ -1,54 +1,26 @@
 //! Streams a query's rows. They come as text, which the compute threads parse.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use headrace_engine::columns::json::{declared_field, inferred_field};
-use headrace_engine::{Batch, Error, Feed, Origins, Place, Result, Source};
+use headrace_engine::{Batch, Error, Feed, Origins, Result, Source};
 use mysql::consts::{ColumnFlags, ColumnType};
 use mysql::prelude::Queryable;
 use mysql::{Column, Value};
 
-use super::{Server, quoted_table, said};
+use super::{Server, said};
+use crate::Reader;
 use crate::options::Selection;
-use crate::{OnConnect, Reader};
+use crate::query::ServerSource;
 
 const CHUNK_BYTES: usize = 2 << 20;
 const BINARY_CHARSET: u16 = 63;
 
-pub(crate) struct MysqlSource {
-    server: Server,
-    query: String,
-    place: Place,
-    on_connect: Option<OnConnect>,
-}
-
-impl MysqlSource {
-    pub(crate) fn new(rest: &str, selection: Selection) -> Result<Self> {
-        let (query, place) = match selection {
-            Selection::Table(table) => {
-                (format!("SELECT * FROM {}", quoted_table(&table)), format!("table {table}"))
-            }
-            Selection::Query(query) => (query, "the query".to_owned()),
-        };
-        Ok(Self {
-            server: Server::new(rest)?,
-            query,
-            place: Place::counted(place, "row"),
-            on_connect: None,
-        })
-    }
-}
-
-impl Reader for MysqlSource {
-    fn set_folder(&mut self, _: &Path) {}
-
-    fn set_on_connect(&mut self, call: OnConnect) {
-        self.on_connect = Some(call);
-    }
+pub(crate) fn source(rest: &str, selection: Selection) -> Result<Box<dyn Reader>> {
+    Ok(Box::new(ServerSource::new(Server::new(rest)?, selection, '`')))
 }
 
 fn field(column: &Column) -> Result<Field> {
@@ -115,7 +87,7 @@ fn decode(schema: SchemaRef, texts: Vec<ArrayRef>, origins: Origins) -> Result<B
     Batch::with_origins(RecordBatch::try_new(schema, columns)?, origins)
 }
 
-impl Source for MysqlSource {
+impl Source for ServerSource<Server> {
     fn read(&mut self, feed: &mut Feed) -> Result<()> {
         let session = std::cell::RefCell::new(self.server.connect()?);
         if let Some(call) = &self.on_connect {

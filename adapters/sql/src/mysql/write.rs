@@ -10,8 +10,8 @@ use headrace_engine::{Batch, Context, Error, Result, Sink};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Value};
 
-use super::{Server, quoted, quoted_table, said};
-use crate::kind::{Kind, expect_keys, opened, staging_name, table_exists, texts};
+use super::{Server, quoted, quoted_table, said, staging};
+use crate::kind::{Kind, expect_keys, opened, table_exists, texts};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 const MOST_VALUES: usize = 16_000;
@@ -268,8 +268,7 @@ impl Sink for MysqlSink {
         match (mode, engine.map(Option::unwrap_or_default)) {
             (WriteMode::Fail, Some(_)) => Err(table_exists(name)),
             (WriteMode::Replace, _) | (_, None) => {
-                let staging = database.map(|database| quoted(database) + ".").unwrap_or_default()
-                    + &staging_name();
+                let staging = staging::claim(&mut load.session, database)?;
                 load.run(&format!(
                     "CREATE TABLE {staging} ({FILLER} INT) CHARSET utf8mb4 COLLATE {collation}"
                 ))?;

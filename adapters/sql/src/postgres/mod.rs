@@ -12,7 +12,7 @@ use std::time::Duration;
 use headrace_engine::{Error, Result};
 use postgres::config::SslMode;
 use postgres::{Client, Config};
-pub(crate) use read::PostgresSource;
+pub(crate) use read::source;
 pub(crate) use write::PostgresSink;
 
 /// Microseconds and days from 1970 to PostgreSQL's zero, the year 2000.

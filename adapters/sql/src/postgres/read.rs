@@ -1,53 +1,23 @@
 //! Streams a query's rows. This thread cuts them into chunks, and the compute threads decode them.
 
 use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
-use headrace_engine::{Error, Feed, Place, Result, Source};
+use headrace_engine::{Error, Feed, Result, Source};
 
 use super::decode::{Table, take_cell};
-use super::{Server, quoted_table, said, said_in_copy};
+use super::{Server, said, said_in_copy};
+use crate::Reader;
 use crate::options::Selection;
-use crate::{OnConnect, Reader};
+use crate::query::ServerSource;
 
 /// The signature, the flags and the length of an extension that is always empty.
 const HEADER_BYTES: usize = 19;
 const CHUNK_BYTES: usize = 2 << 20;
 const READ_BYTES: u64 = 128 << 10;
 
-pub(crate) struct PostgresSource {
-    server: Server,
-    query: String,
-    place: Place,
-    on_connect: Option<OnConnect>,
-}
-
-impl PostgresSource {
-    pub(crate) fn new(rest: &str, selection: Selection) -> Result<Self> {
-        let (query, place) = match selection {
-            Selection::Table(table) => {
-                (format!("SELECT * FROM {}", quoted_table(&table)), format!("table {table}"))
-            }
-            Selection::Query(query) => {
-                (query.trim_end().trim_end_matches(';').to_owned(), "the query".to_owned())
-            }
-        };
-        Ok(Self {
-            server: Server::new(rest)?,
-            query,
-            place: Place::counted(place, "row"),
-            on_connect: None,
-        })
-    }
-}
-
-impl Reader for PostgresSource {
-    fn set_folder(&mut self, _: &Path) {}
-
-    fn set_on_connect(&mut self, call: OnConnect) {
-        self.on_connect = Some(call);
-    }
+pub(crate) fn source(rest: &str, selection: Selection) -> Result<Box<dyn Reader>> {
+    Ok(Box::new(ServerSource::new(Server::new(rest)?, selection, '"')))
 }
 
 /// What follows the first row, if all of that is there.
@@ -58,7 +28,7 @@ fn after_row(bytes: &[u8]) -> Option<&[u8]> {
     Some(rest)
 }
 
-impl Source for PostgresSource {
+impl Source for ServerSource<Server> {
     fn read(&mut self, feed: &mut Feed) -> Result<()> {
         let client = std::cell::RefCell::new(self.server.connect()?);
         if let Some(call) = &self.on_connect {

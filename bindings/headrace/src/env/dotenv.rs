@@ -49,8 +49,18 @@ fn assignment<'a>(
     line: &'a str,
     more_lines: impl Iterator<Item = &'a str>,
 ) -> Option<(&'a str, String)> {
-    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
-    let name = Some(name.trim()).filter(|name| name_length(name) > 0)?;
+    let (name, value) = line.split_once('=')?;
+    // As a Unix shell, cmd.exe and PowerShell write it.
+    let name = ["export ", "export\t", "set ", "$env:"]
+        .iter()
+        .find_map(|command| {
+            name.split_at_checked(command.len())
+                .filter(|(start, _)| start.eq_ignore_ascii_case(command))
+        })
+        .map_or(name, |(_, name)| name)
+        .trim();
+    let name =
+        Some(name).filter(|name| name_length(name) > 0 && !name.contains([' ', '\t', ':']))?;
     let mut chars = value.trim_start().chars();
     let value = match chars.next() {
         Some(quote @ ('"' | '\'')) => quoted(

@@ -29,11 +29,11 @@ class FileMergeCoordinator(BaseCoordinator):
             return
         target, pipes = os.fspath(self.target_path), getattr(manager, "pipes", None)
         like = pipes[0].output_adapter if isinstance(pipes, list) and pipes else None
+        others = [part for part in parts if os.path.abspath(part) != os.path.abspath(target)]
+        spent = self.remove_parts and others == parts and len(set(parts)) == len(parts)
         if isinstance(like, _FileOutputAdapter):
-            like._at(target)._merge(parts)
+            like._at(target)._merge(parts, spent=spent)
         else:
-            _native.concatenate(parts, target)
+            _native.concatenate(parts, target, spent)
         if self.remove_parts:
-            remove_files(
-                [part for part in parts if os.path.abspath(part) != os.path.abspath(target)]
-            )
+            remove_files(others)

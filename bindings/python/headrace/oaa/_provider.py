@@ -1,5 +1,6 @@
 """An `oaaclient` provider, as the store that the engine folds rows into."""
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -82,7 +83,7 @@ def _new_provider() -> Any:
 
 
 class Store:
-    """The engine's `EntityStore`. Entities and slots are numbered as they are first met."""
+    """The engine's `EntityStore`. Entities are numbered as they are first met."""
 
     def __init__(self) -> None:
         self.provider = _new_provider()
@@ -90,11 +91,9 @@ class Store:
         for table in self._tables:
             if hasattr(self.provider, table):
                 setattr(self.provider, table, Entities())
-        self._entities: list[Any] = []
+        self.entities: list[Any] = []
         self._indexes: dict[Any, int] = {}
         self._nested = Entities()
-        #: The dict that holds each slot's value, unless it is an attribute, and its name.
-        self._slots: list[tuple[str | None, str]] = []
         #: Whether the ids that come next are integers in their source.
         self.has_integer_ids = False
 
@@ -108,19 +107,19 @@ class Store:
             noun = _KINDS[kind][0].removesuffix("s")
             getattr(definitions, f"define_{noun}_property")(name, typed)
 
-    def slot(self, kind: str, role: str, name: str) -> int:
+    def slot(self, kind: str, role: str, name: str) -> tuple[str | None, str]:
+        """The dict that holds the value, unless it is an attribute, and its name."""
         if role == "attribute":
             own_id = "id" if kind == "Enriched" else "unique_id"
             name = {"id": own_id, "type": "entity_type"}.get(name, name)
         elif role == "scratch" and name in _STRUCTURE:
             name = f"mapped_{name}"
-        self._slots.append((_KINDS[kind][1] if role == "property" else None, name))
-        return len(self._slots) - 1
+        return _KINDS[kind][1] if role == "property" else None, sys.intern(name)
 
     def _index(self, entity: Any) -> int:
-        index = self._indexes.setdefault(entity, len(self._entities))
-        if index == len(self._entities):
-            self._entities.append(entity)
+        index = self._indexes.setdefault(entity, len(self.entities))
+        if index == len(self.entities):
+            self.entities.append(entity)
         return index
 
     def entity(self, kind: int, key: Any) -> Any:
@@ -133,7 +132,7 @@ class Store:
 
     def create(self, kind: int, key: str, parent: int | None) -> int:
         if parent is not None:
-            entity = self._entities[parent].add_sub_resource(None, None, unique_id=key)
+            entity = self.entities[parent].add_sub_resource(None, None, unique_id=key)
             self._nested[key] = entity
             return self._index(entity)
         entity = _MAKERS[kind](self.provider, key)
@@ -141,19 +140,7 @@ class Store:
             getattr(self.provider, self._tables[kind])[int(key)] = entity
         return self._index(entity)
 
-    def get(self, index: int, slot: int) -> Any:
-        entity, (holder, name) = self._entities[index], self._slots[slot]
-        return getattr(entity, holder).get(name) if holder else getattr(entity, name, None)
-
-    def set(self, index: int, slot: int, value: Any) -> None:
-        holder, name = self._slots[slot]
-        if holder:
-            getattr(self._entities[index], holder)[name] = value
-        else:
-            setattr(self._entities[index], name, value)
-
-    def link(self, index: int, slot: int, item: str) -> None:
-        entity, name = self._entities[index], self._slots[slot][1]
+    def link(self, entity: Any, name: str, item: str) -> None:
         if name == "groups" and hasattr(entity, "add_groups"):
             entity.add_groups([item])
         elif (items := getattr(entity, name)) is None:
@@ -162,12 +149,12 @@ class Store:
             items.append(item)
 
     def grant(self, index: int, is_role: bool, name: str, resource: int | None) -> None:
-        holder = self._entities[index]
+        holder = self.entities[index]
         give = holder.add_role if is_role else holder.add_permission
         if resource is None:
             give(name, apply_to_application=True)
         else:
-            give(name, resources=[self._entities[resource]])
+            give(name, resources=[self.entities[resource]])
 
     def define_permission(self, name: str, types: list[str]) -> None:
         if name not in self.provider.custom_permissions:
@@ -175,7 +162,7 @@ class Store:
             self.provider.add_custom_permission(name, allowed)
 
     def end_folding(self) -> None:
-        self._entities.clear()
+        self.entities.clear()
         self._indexes.clear()
 
     def free(self) -> None:

@@ -83,8 +83,8 @@ class _FileOutputAdapter(BaseOutputAdapter):
         stem, suffix = posixpath.splitext(self.output_path)
         return [self._at(f"{stem}_part_{number}{suffix}") for number in range(1, workers + 1)]
 
-    def _merge(self, parts: Sequence[str]) -> None:
-        """Publish as this output the files that adapters like it have written."""
+    def _merge(self, parts: Sequence[str], *, spent: bool) -> None:
+        """Publish as this output what adapters like it wrote. `spent` parts may be used up."""
         from headrace._publication import copy_files
 
         copy_files(parts, self._read_back(), self)

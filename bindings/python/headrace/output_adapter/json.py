@@ -23,8 +23,8 @@ class JSONOutputAdapter(_FileOutputAdapter):
     def _settings(self) -> dict[str, Any]:
         return {"format": "jsonl" if self.format == "jsonl" else "json", "indent": self.indent}
 
-    def _merge(self, parts: Sequence[str]) -> None:
-        if self.format == "jsonl" and "://" not in self.output_path:
-            _native.concatenate(parts, self.output_path)
+    def _merge(self, parts: Sequence[str], *, spent: bool) -> None:
+        if self.format == "jsonl" and not any("://" in path for path in (self.output_path, *parts)):
+            _native.concatenate(parts, self.output_path, spent)
         else:
-            super()._merge(parts)
+            super()._merge(parts, spent=spent)

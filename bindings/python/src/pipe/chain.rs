@@ -10,14 +10,14 @@ use pyo3::types::{PyDict, PyList};
 use super::layout::Gathered;
 use crate::adapters::{Layout, Objects, Reader};
 use crate::class_hook::run_on_arrow;
-use crate::entries::{self, Finished, Wrapper};
+use crate::entries::{self, Unwrapper, Wrapper};
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::{FromPython, Style};
 use crate::to_python::ToPython;
 
 const FIRST: &str = "first position";
 /// Up to so many rows travel together, because passing them between threads has a cost.
-const BUNDLE_ROWS: usize = 8192;
+const BUNDLE_ROWS: usize = 4096;
 
 /// Leaves in each batch's store the position of its first row.
 #[derive(Default)]
@@ -126,7 +126,8 @@ impl Chain {
         let [output, errors] = self.layouts;
         let (mut good, mut failed) = (Gathered::new(py, output), Gathered::new(py, errors));
         if self.takes_rows && batch.num_rows() > 0 {
-            let (wrapper, sides) = (Wrapper::new(py, first, self.generate_ids)?, [&mut good, &mut failed]);
+            let (wrapper, sides) =
+                (Wrapper::new(py, first, self.generate_ids)?, [&mut good, &mut failed]);
             match objects {
                 Some(rows) => self.process(store, wrapper, rows.into_iter().map(Ok), sides, at)?,
                 None => self.process(store, wrapper, convert.each_dict(&batch)?, sides, at)?,
@@ -146,8 +147,8 @@ impl Chain {
         Ok(Routed { good: good.finish(py)?, failed: failed.finish(py)? })
     }
 
-    /// Calls the row hooks on each batch of `rows`. An entry of the next batch is made as one of
-    /// the last is freed, so that it gets memory that is in the cache.
+    /// Calls the row hooks on each batch of `rows`. A row of the next batch is made as one of the
+    /// last is freed, so that it gets memory that is in the cache, and if it can, the same entry.
     fn process<'py>(
         &self,
         mut store: Bound<'py, PyDict>,
@@ -159,16 +160,22 @@ impl Chain {
         let (py, chain) = (store.py(), self.chain.bind(store.py()));
         // What an Arrow hook returns stays one batch.
         let size = if self.arrow_hooks.is_empty() { self.batch_size } else { usize::MAX };
+        let unwrapper = Unwrapper::new(py)?;
         let mut entries = wrapper.wrap_all(rows.by_ref().take(size))?;
         loop {
             let processed = chain.call_method1("process", (entries, store))?;
             let (before, mut coming) = ((good.count, failed.count), rows.by_ref().take(size));
             let mut next = Vec::new();
-            for finished in entries::unwrap(processed)? {
-                let Finished { row, has_failed, entry } = finished?;
-                if has_failed { &mut *failed } else { &mut *good }.push(row)?;
-                drop(entry);
-                next.extend(coming.next().map(|row| wrapper.wrap(row?)).transpose()?);
+            for entry in entries::taken_from(processed)? {
+                let made = if let Some(row) = wrapper.row_if_as_new(&entry) {
+                    good.push(row)?;
+                    coming.next().map(|row| wrapper.refill(entry.cast_into()?, row?))
+                } else {
+                    let (row, has_failed) = unwrapper.unwrap(&{ entry })?;
+                    if has_failed { &mut *failed } else { &mut *good }.push(row)?;
+                    coming.next().map(|row| wrapper.wrap(row?))
+                };
+                next.extend(made.transpose()?);
             }
             coming.try_for_each(|row| wrapper.wrap(row?).map(|entry| next.push(entry)))?;
             chain.call_method1("count", (good.count - before.0, failed.count - before.1))?;

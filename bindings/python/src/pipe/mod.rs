@@ -33,7 +33,7 @@ pub(crate) fn run_pipe(
     if hook.is_serial() {
         // More would only hold more batches waiting for the hooks.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        options = options.with_threads(cores.min(SERIAL_THREADS));
+        options = options.with_threads((cores - 1).clamp(1, SERIAL_THREADS));
     }
     match reader.take()? {
         Input::Objects(rows) => {

@@ -56,8 +56,13 @@ impl ColumnBuilder {
     }
 
     /// Appends text.
+    #[inline(always)]
     pub fn push_str(&mut self, value: &str) {
-        self.push(&Value::Str(value.into()));
+        let Cells::Str(cells) = &mut self.cells else {
+            return self.push_any(&Value::Str(value.into()));
+        };
+        cells.push(value);
+        self.nulls.append_non_null();
     }
 
     /// Appends compact, valid JSON: an object, an array, or a number that fits no other method.
@@ -81,6 +86,11 @@ impl ColumnBuilder {
             _ => return self.push_new_type(value),
         }
         self.nulls.append_non_null();
+    }
+
+    #[inline(never)]
+    fn push_any(&mut self, value: &Value) {
+        self.push(value);
     }
 
     #[cold]

@@ -46,18 +46,21 @@ impl RowsBuilder {
         Ok(builder)
     }
 
-    /// The number of the column that [`cell`](Self::cell) gave last.
-    pub fn last_column(&self) -> usize {
-        self.layout.last().copied().unwrap_or(0)
-    }
-
-    /// Like [`cell`](Self::cell), for a key whose column is known.
+    /// Starts a row by offering `fill` the last row's columns in order, until it returns false.
+    /// Each time that it returns true it has pushed one value.
     #[inline(always)]
-    pub fn cell_again(&mut self, column: usize) -> Result<&mut ColumnBuilder> {
-        self.add_column(column)?;
-        let builder = &mut self.columns[column].builder;
-        builder.pad_to(self.layout_ids.len());
-        Ok(builder)
+    pub fn start_like_last(&mut self, mut fill: impl FnMut(&mut ColumnBuilder) -> bool) {
+        let Some(&id) = self.layout_ids.last() else { return };
+        let (last, mut filled) = (&self.layouts[id as usize], 0);
+        for &column in last {
+            let column = &mut self.columns[column];
+            if !fill(&mut column.builder) {
+                break;
+            }
+            column.last_row = Some(self.serial);
+            filled += 1;
+        }
+        self.layout.extend_from_slice(&last[..filled]);
     }
 
     /// Ends the row that [`cell`](Self::cell) has been adding to.
@@ -100,17 +103,12 @@ impl RowsBuilder {
             Some((name, _)) if **name == *key => guess,
             _ => self.look_up(key),
         };
-        self.add_column(column).map(|()| column)
-    }
-
-    #[inline(always)]
-    fn add_column(&mut self, column: usize) -> Result<()> {
         let is_repeat = self.columns[column].last_row.replace(self.serial) == Some(self.serial);
         if is_repeat || self.layout.len() == MAX_COLUMNS {
-            return Err(refusal(&self.columns.keys()[column], is_repeat));
+            return Err(refusal(key, is_repeat));
         }
         self.layout.push(column);
-        Ok(())
+        Ok(column)
     }
 
     fn look_up(&mut self, key: &str) -> usize {

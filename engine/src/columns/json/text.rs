@@ -84,7 +84,7 @@ impl Texts {
         self.offsets.push(self.bytes.len() as i32);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, text: &str) {
         self.bytes.extend_from_slice(text.as_bytes());
         self.end_cell();

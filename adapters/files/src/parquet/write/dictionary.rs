@@ -1,6 +1,6 @@
 //! Finds the distinct values of a column that has few of them.
 
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::take;
@@ -38,7 +38,9 @@ impl Dictionary {
             DataType::Boolean => None,
             DataType::Binary => {
                 let strings = values.as_binary::<i32>();
-                number((0..strings.len()).map(|row| strings.value(row)), limit)
+                let ends = strings.value_offsets().windows(2);
+                let texts = ends.map(|ends| Text::at(strings.value_data(), ends[0], ends[1]));
+                number(texts, limit)
             }
             DataType::Int32 | DataType::Float32 => {
                 number(number_bytes(values).typed_data::<u32>().iter().copied(), limit)
@@ -56,13 +58,56 @@ impl Dictionary {
     }
 }
 
+/// Text whose start is compared and hashed as one number, which for most values is all of it.
+#[derive(Eq)]
+struct Text<'a> {
+    start: u128,
+    whole: &'a [u8],
+}
+
+impl<'a> Text<'a> {
+    const START: usize = size_of::<u128>();
+
+    #[inline(always)]
+    fn at(bytes: &'a [u8], from: i32, to: i32) -> Self {
+        let (rest, whole) = (&bytes[from as usize..], &bytes[from as usize..to as usize]);
+        let start = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+        let others = u128::MAX.unbounded_shl(8 * whole.len().min(Self::START) as u32);
+        Self { start: u128::from_le_bytes(start) & !others, whole }
+    }
+
+    #[inline(always)]
+    fn rest(&self) -> Option<&[u8]> {
+        (self.whole.len() > Self::START).then(|| &self.whole[Self::START..])
+    }
+}
+
+impl PartialEq for Text<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (self.start, self.whole.len()) == (other.start, other.whole.len())
+            && self.rest() == other.rest()
+    }
+}
+
+impl Hash for Text<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.rest().inspect(|rest| hasher.write(rest));
+        hasher.write_u128(self.start);
+    }
+}
+
 /// Numbers keys in order of appearance. Returns where each first appears, and every key's number.
 fn number<K: Hash + Eq>(
     keys: impl ExactSizeIterator<Item = K>,
     limit: usize,
 ) -> Option<(Vec<u32>, Vec<u16>)> {
     let hasher = foldhash::fast::RandomState::default();
-    let mut numbers = hashbrown::HashMap::with_capacity_and_hasher(SAMPLE, hasher);
+    let mut numbers = hashbrown::HashMap::with_capacity_and_hasher(limit.min(4 * SAMPLE), hasher);
     let mut first_rows = Vec::new();
     let mut codes = vec![0; keys.len()];
     for (row, (key, code)) in keys.zip(&mut codes).enumerate() {

@@ -1,7 +1,7 @@
 //! `date_convert` and `epoch_ms_to_iso`. Neither consults the clock or the local zone.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use headrace_engine::columns::json::{ColumnBuilder, Value};
 use headrace_engine::columns::to_text;
@@ -18,7 +18,7 @@ const HOW: &str = "say how it is written with the option `format`, such as \"%d/
 pub(super) fn date_convert(options: &mut Options) -> Made {
     let format = options.chief_text("format")?.map(|pattern| TimeFormat::new(&pattern));
     let format = format.transpose().map_err(|error| error.about("format"))?;
-    let zone = options.zone;
+    let (zone, warning) = (options.zone, Once::new());
     Convert::boxed(move |column| {
         let (format, texts) = match column.values.data_type().is_temporal() {
             true => (None, to_text(&column.field, &column.values)?),
@@ -29,7 +29,14 @@ pub(super) fn date_convert(options: &mut Options) -> Made {
             let moment = match (trim(text), format) {
                 ("", _) => return put_text(out, ""),
                 (text, Some(format)) => format.parse(text).map_err(|unfit| unfit.to_string()),
-                (text, None) => read(text, &mut reordered),
+                (text, None) => read(text, &mut reordered).inspect(|_| {
+                    if !warning.is_completed() && is_likely_day_first(text) {
+                        let name = column.field.name();
+                        let doubt =
+                            format!("`{name}`: {text:?} is read month first; if not, {HOW}");
+                        warning.call_once(|| tracing::warn!("{doubt}"));
+                    }
+                }),
             };
             put_moment(out, moment.and_then(|moment| zone.apply(moment, text)), &mut iso)
         })
@@ -57,6 +64,12 @@ fn read(text: &str, reordered: &mut String) -> Result<Moment, String> {
         unfit => unfit,
     };
     Moment::parse(text).or_else(|_| Moment::parse(&respell(text))).map_err(explain)
+}
+
+/// Those who write `03.04.2024` put the day first.
+fn is_likely_day_first(text: &str) -> bool {
+    let mut parts = text.splitn(3, '.').map(|part| part.parse::<u8>().ok());
+    matches!((parts.next(), parts.next()), (Some(Some(one)), Some(Some(other @ ..=12))) if one != other)
 }
 
 /// Writes `3/4/2024 ...` as `2024-03-04 ...`, if that is how the text starts.
