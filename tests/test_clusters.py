@@ -26,7 +26,11 @@ class Wait(headrace.BaseHook):
 """
 
 
-@pytest.fixture(scope="module", params=["ray", "dask"])
+# Two Ray heads would give their clients the same ports.
+KINDS = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in ("ray", "dask")]
+
+
+@pytest.fixture(scope="module", params=KINDS)
 def cluster(request):
     with getattr(servers, request.param)() as address:
         yield address
@@ -82,7 +86,10 @@ def test_tasks_write_a_folder_of_parts_that_replaces_the_last(job, cluster):
 
 
 def test_parts_and_staging_in_an_object_store(job, cluster):
-    read = "sources: {a: {path: 's3://lake/%s', format: parquet}}\nsinks: {b: {input: a, path: out.jsonl}}"
+    read = """
+    sources: {a: {path: 's3://lake/%s', format: parquet}}
+    sinks: {b: {input: a, path: out.jsonl}}
+    """
     with servers.minio() as env:
         job.write(".env", "".join(f"{name}={value}\n" for name, value in env.items()))
         for shards in (3, 2):
@@ -126,7 +133,8 @@ def test_a_managers_report_counts_rows_while_the_tasks_run(job, engine):
         pre_validation_hooks=[Wait()], executor=hr.SingleThreadExecutor(batch_size=50),
     )
     manager = hr.PipeManager.parallelize_pipe(pipe, 2, engine=Engine(**OPTIONS))
-    manager.run(on_report_update=lambda now: now.total_processed == 100 and open("waiting.py.seen", "w"))
+    release = lambda now: now.total_processed == 100 and open("waiting.py.seen", "w")
+    manager.run(on_report_update=release)
     """
     job.script(PROGRAM.format(engine=ENGINES[engine], main=main))
     assert json.loads((job / "out.json").read_text()) == ROWS
@@ -156,3 +164,55 @@ def test_a_local_cluster_needs_no_address(job, kind):
 def test_an_unreachable_cluster_is_an_error(job, kind):
     address = f"{kind}://127.0.0.1:{servers.free_port()}"
     assert "cannot reach" in job.run(pipeline(), "--cluster", address, status=1).stderr
+
+
+def test_steps_that_need_every_row_get_them(job, cluster):
+    job.write(
+        "counting.py",
+        """
+        import headrace
+
+        class Count(headrace.BaseHook):
+            needs_all_rows = True
+
+            def execute(self, entries, store):
+                for entry in entries:
+                    entry["raw_data"]["number"] = entry["position"]
+                return entries
+        """,
+    )
+    steps = """
+    sources:
+      checked: {path: in.csv, schema: {id: {type: int64, max: 590}}}
+      counted: {path: in.csv, hooks: [{class: counting.Count}]}
+      kinds: {path: kinds.csv, stream_transforms: [{join: {source: checked.rejects, on: column}}]}
+    sinks:
+      counted: {input: counted, path: counted.jsonl}
+      kinds: {input: kinds, path: out.jsonl}
+    """
+    job.write("kinds.csv", "column,kind\nid,key\n")
+    job.run(steps, "--cluster", cluster, "--shards", 3)
+    assert [row["number"] for row in job.rows("counted.jsonl")] == list(range(600))
+    assert len(job.rows()) == 9
+
+
+def test_tasks_see_the_variables_that_expressions_name(job, cluster):
+    steps = pipeline(steps="{derive: {region: \"getenv('REGION', 'none')\"}}")
+    job.run(steps, "--cluster", cluster, env={"REGION": "north"})
+    assert {row["region"] for row in job.rows()} == {"north"}
+
+
+def test_an_input_that_grows_under_the_tasks_fails_the_run(job, cluster):
+    job.write(
+        "growing.py",
+        """
+        import headrace
+
+        class Grow(headrace.BaseHook):
+            def teardown(self, store):
+                with open(__file__.replace("growing.py", "in.csv"), "a") as file:
+                    file.write("600,late\\n")
+        """,
+    )
+    steps = pipeline().replace("tagging.Tag", "growing.Grow")
+    assert "changed" in job.run(steps, "--cluster", cluster, "--shards", 7, status=1).stderr

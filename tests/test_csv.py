@@ -49,6 +49,7 @@ LAYOUTS = {
     "repeated names": ("a,a,a_2\n1,2,3\n", [["a", "a_3", "a_2"], ["1", "2", "3"]]),
     "numbers for names": ("2023,2024\n1,2\n", [["2023", "2024"], ["1", "2"]]),
     "extra empty cells": ("a,b\n1,2,,\n3,4,\n", [AB, ["1", "2"], ["3", "4"]]),
+    "space declared as the delimiter": ("sep= \na b c\n1  3\n", [[*AB, "c"], ["1", "", "3"]]),
     "hash is text": ("a,b\n#1,2\n", [AB, ["#1", "2"]]),
     "backslash is text": ('a,b\nC:\\x\\,"D:\\"\n', [AB, ["C:\\x\\", "D:\\"]]),
     "apostrophes are text": ("a,b\n'x,y'\n", [AB, ["'x", "y'"]]),

@@ -94,3 +94,10 @@ def test_a_blocking_hook_looks_rows_up_and_rejects_the_unknown(examples):
     assert (len(rows), regions) == (7, {"C-07": "north", "C-12": "west", "C-31": "north"})
     [unknown] = examples.rows("examples/rust/out/unknown.jsonl")
     assert (unknown["column"], unknown["reason"]) == ("customer", "no such customer")
+
+
+def test_common_hooks_of_each_kind(examples):
+    done = run_example(examples, "common_hooks", "run", "examples/rust/common_hooks.yaml")
+    assert "fetching numbers" in done.stderr
+    rows = examples.rows("examples/rust/out/labelled.jsonl")
+    assert rows == [{"n": 1, "label": "secret"}, {"n": 2, "label": "secret"}]

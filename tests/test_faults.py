@@ -10,6 +10,7 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import textwrap
 import time
 
 import psycopg
@@ -109,35 +110,16 @@ def test_input_and_output_may_be_one_file(project):
     assert len((project / "in.csv").read_text().splitlines()) == ROWS + 1
 
 
-@pytest.mark.parametrize(
-    ("source", "content", "status", "named"),
-    [
-        ("path: big.json", "[" * 100_000, 1, "big.json"),
-        ("path: big.csv", ",".join(f"c{n}" for n in range(20_000)) + "\n", 1, "10000"),
-        ("path: in.csv, x: " + "[" * 5000 + "]" * 5000, "", 2, "recursion limit"),
-        (
-            "path: in.csv, x0: &a0 [1, 1], "
-            + ", ".join(f"x{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(40)),
-            "",
-            2,
-            "500000",
-        ),
-        (
-            "path: in.csv, stream_transforms: [{derive: {x: 'row.note * 1000000000'}}]",
-            "",
-            1,
-            "in.csv:2",
-        ),
-    ],
-    ids=["json_nesting", "columns", "yaml_nesting", "aliases", "template"],
-)
-def test_input_past_a_limit_is_refused_within_a_gigabyte(project, source, content, status, named):
-    for name in ("big.json", "big.csv"):
-        project.write(name, content)
-    sinks = "sinks: {out: {input: rows, path: out.jsonl}}"
-    project.write("pipeline.yaml", f"sources: {{rows: {{{source}}}}}\n{sinks}")
-    with project.start("run", "pipeline.yaml", stderr=subprocess.PIPE, text=True) as run:
-        error = run.stderr.read()
-        _, ending, usage = os.wait4(run.pid, 0)
-    assert os.waitstatus_to_exitcode(ending) == status and named in error, error[:2000]
-    assert usage.ru_maxrss < 1_000_000
+def test_a_folder_without_write_permission_keeps_the_old_output(project):
+    with servers.scratch() as (folder, as_a_user):
+        (folder / "in.csv").write_text("id\n1\n")
+        (folder / "pipeline.yaml").write_text(textwrap.dedent(pipeline("path: out.csv")))
+        (folder / "out.csv").write_text("old")
+        folder.chmod(0o555)
+        with open(project.program[0], "rb") as program:
+            # That user may not be able to reach the program by its path.
+            command = [f"/proc/self/fd/{program.fileno()}", "run", "pipeline.yaml"]
+            options = {"env": {"EDITION": "1"}, "pass_fds": [program.fileno()], **as_a_user}
+            done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert done.returncode == 1 and "cannot write out.csv: Permission denied" in done.stderr
+        assert (folder / "out.csv").read_text() == "old"

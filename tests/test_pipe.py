@@ -5,6 +5,7 @@ import datetime
 import enum
 import json
 import pickle
+import random
 import sqlite3
 import threading
 import time
@@ -280,3 +281,76 @@ def test_telemetry_has_a_span_for_the_run_and_each_batch():
     run(numbers(8), executor=EXECUTORS[0])
     names = sorted(span.name for span in spans.get_finished_spans())
     assert names == ["process_batch", "process_batch", "rust_execution"]
+
+
+def test_what_a_hook_keeps_or_adds_never_shows_in_a_later_entry(tmp_path):
+    kept, spoilers = (
+        [],
+        [
+            lambda entry: None,
+            lambda entry: kept.append((entry, "position", entry["position"])),
+            lambda entry: kept.append((entry["raw_data"], "n", entry["raw_data"]["n"])),
+            lambda entry: entry["metadata"].update(seen=True),
+            lambda entry: entry["errors"].append("odd"),
+            lambda entry: entry.update(extra=1),
+            lambda entry: entry.update(status=hr.EntryStatus.VALIDATED),
+        ],
+    )
+
+    class Spoil(hr.BaseHook):
+        def execute(self, entries, store):
+            assert len(entries) == 10 and store == {}
+            store["used"] = True
+            for entry in entries:
+                row, fresh = entry["raw_data"], (hr.EntryStatus.PENDING, [], {}, 6)
+                assert (entry["status"], entry["errors"], entry["metadata"], len(entry)) == fresh
+                assert type(row) is dict and row == {"n": str(entry["position"])}
+                row[f"key {entry['position'] % 50}"] = entry["id"]
+                spoilers[entry["position"] % len(spoilers)](entry)
+            return entries
+
+    (tmp_path / "in.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(5000)))
+    output = hr.JSONOutputAdapter(tmp_path / "out.json")
+    hooks = {"pre_validation_hooks": [Spoil()], "executor": hr.SingleThreadExecutor(10)}
+    hr.Pipe(hr.CSVInputAdapter(tmp_path / "in.csv"), output, **hooks).run(on_report_update=None)
+    rows = json.loads((tmp_path / "out.json").read_text())
+    assert [list(row) for row in rows] == [["n", f"key {n % 50}"] for n in range(5000)]
+    assert len({row[f"key {n % 50}"] for n, row in enumerate(rows)}) == 5000
+    assert all(holder[key] == value for holder, key, value in kept)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_mix_of_edits_comes_out_as_the_hook_left_it(tmp_path, seed):
+    dice, left = random.Random(seed), []
+    values = ["", "é", "same", "x" * 40, None]
+    rows = [{"a": dice.choice(values), "b": f"b{n}", "c": dice.choice(values)} for n in range(900)]
+    edits = [
+        lambda row: row.update(a=row["c"], c=row["a"]),
+        lambda row: row.update(b=dice.choice([*values, 7, 1.5, [1]])),
+        lambda row: row.pop("a"),
+        lambda row: row.update(d=row["b"]),
+    ]
+
+    class Edit(hr.BaseHook):
+        def execute(self, entries, store):
+            for entry in dice.sample(entries, dice.randrange(4)):
+                dice.choice(edits)(entry["raw_data"])
+            entries = dice.choice([entries, entries, entries[3:], entries[::-1], entries * 2])
+            left.extend(dict(entry["raw_data"]) for entry in entries)
+            return entries
+
+    (tmp_path / "in.json").write_text(json.dumps(rows))
+    files = hr.JSONInputAdapter(tmp_path / "in.json"), hr.JSONOutputAdapter(tmp_path / "out.json")
+    hooks = {"pre_validation_hooks": [Edit()], "executor": hr.SingleThreadExecutor(50)}
+    hr.Pipe(*files, **hooks).run(on_report_update=None)
+    assert json.loads((tmp_path / "out.json").read_text()) == left
+
+
+def test_a_default_that_is_spelt_out_turns_guessing_off(tmp_path):
+    def rows(**options):
+        output = hr.PyGeneratorOutputAdapter()
+        hr.Pipe(hr.CSVInputAdapter(tmp_path / "in.csv", **options), output).start()
+        return list(output)
+
+    (tmp_path / "in.csv").write_text("a;b\n1;2\n")
+    assert (rows(), rows(delimiter=",")) == ([{"a": "1", "b": "2"}], [{"a;b": "1;2"}])

@@ -181,3 +181,32 @@ def test_keys_that_differ_by_a_space_stay_apart(project, database):
     project.write_rows("in.jsonl", [{"id": "a"}, {"id": "a "}])
     project.run(load(database, "mode: upsert, key: id"))
     assert database("select count(*) from t") == [(2,)]
+
+
+@pytest.mark.parametrize("values", [[True, "x", False], [1, 1.5, "x"]])
+def test_a_column_that_becomes_text_spells_its_values_alike(project, mariadb, tuning, values):
+    project.write_rows("in.jsonl", [{"n": n, "value": value} for n, value in enumerate(values)])
+    project.run(load(mariadb, "mode: replace"), *tuning)
+    assert mariadb("select value from t order by n") == [(str(each).lower(),) for each in values]
+
+
+def test_mysql_does_not_replace_a_table_that_a_foreign_key_needs(project, mariadb):
+    mariadb("create or replace table t (id int primary key)")
+    mariadb("create table child (id int, foreign key (id) references t (id))")
+    project.write_rows("in.jsonl", [{"id": 1}])
+    error = project.run(load(mariadb, "mode: replace"), status=1).stderr
+    mariadb("drop table child")
+    assert "`child`" in error
+
+
+def test_mysql_drops_a_killed_runs_staging_table_and_no_live_one(project, mariadb):
+    staged = "show tables like 'headrace_staging%'"
+    project.write("pipeline.yaml", load(mariadb, "mode: replace", "path: '-', format: jsonl"))
+    with project.start("run", "pipeline.yaml", stdin=subprocess.PIPE) as run:
+        [(table,)] = servers.wait_until(lambda: mariadb(staged))
+        project.command("run", "pipeline.yaml", stdin='{"id": 1}')
+        assert mariadb(staged) == [(table,)]
+        run.kill()
+    servers.wait_until(lambda: mariadb(f"select is_free_lock('{table}')") == [(1,)])
+    project.command("run", "pipeline.yaml", stdin='{"id": 2}')
+    assert (mariadb(staged), mariadb("select id from t")) == ([], [(2,)])

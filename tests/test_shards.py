@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from sharding import ENGINES, PROGRAM, ROWS, TAGGED, pipeline
+from sharding import ENGINES, HOOKS, PROGRAM, ROWS, TAGGED, pipeline
 
 
 @pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
@@ -69,3 +69,41 @@ def test_a_hook_named_in_yaml(job, workers):
 def test_a_hooks_process_that_dies_fails_the_run(job):
     job.run(pipeline("options: {die_at: '500'}, workers: 2"), status=1)
     assert not (job / "out.jsonl").exists()
+
+
+def test_fewer_shards_leave_no_parquet_part_of_an_earlier_run(job):
+    main = "for n in (4, 2): load(n, hr.ParquetOutputAdapter('out.parquet'))"
+    job.script(PROGRAM.format(engine=ENGINES["processes"], main=main))
+    assert sorted(path.stem for path in job.folder.glob("out*")) == ["out_part_1", "out_part_2"]
+
+
+def test_one_pipelines_variables_are_gone_for_the_next(job):
+    for name in "ab":
+        job.write(f"{name}/.env", f"NAME={name}")
+        job.write(f"{name}/tagging.py", HOOKS)
+        steps = pipeline().replace("in.csv", "../in.csv").replace("out.jsonl", "'../${NAME}.jsonl'")
+        job.write(f"{name}/pipeline.yaml", steps)
+    job.script("import headrace\nfor name in 'ab': headrace.run(f'{name}/pipeline.yaml')")
+    assert job.rows("a.jsonl") == job.rows("b.jsonl") == TAGGED
+
+
+def test_a_stores_value_may_become_an_object(job):
+    job.write(
+        "storing.py",
+        """
+        import headrace
+
+        class Declare(headrace.BaseHook):
+            def setup(self, store):
+                store["session"] = None
+
+        class Connect(headrace.BaseHook):
+            def setup(self, store):
+                store["session"] = self
+
+            def teardown(self, store):
+                assert store["session"] is self
+        """,
+    )
+    job.run(pipeline().replace("tagging.Tag, ", "storing.Declare}, {class: storing.Connect"))
+    assert job.rows() == ROWS

@@ -60,12 +60,14 @@ pub trait Stage: Send {
     fn run(&mut self, input: Input, sides: Vec<Input>, feed: &mut Feed) -> Result<()>;
 
     /// False if it gives the same result for the shares of its main input as for the whole.
+    #[doc(hidden)]
     fn needs_all_rows(&self) -> bool {
         true
     }
 
     /// Before the run: the columns that it makes of these empty batches, if that can be known.
     /// It fails as the run would if a column is missing.
+    #[doc(hidden)]
     fn rehearse(&mut self, _input: Batch, _sides: Vec<Batch>) -> Result<Option<Batch>> {
         Ok(None)
     }
@@ -182,6 +184,14 @@ impl<S: Source> Source for Vec<S> {
 
     fn read(&mut self, feed: &mut Feed) -> Result<()> {
         self.iter_mut().try_for_each(|source| source.read(feed))
+    }
+
+    fn reads_ahead(&self) -> bool {
+        self.iter().any(Source::reads_ahead)
+    }
+
+    fn is_endless(&self) -> bool {
+        self.iter().any(Source::is_endless)
     }
 }
 

@@ -80,6 +80,7 @@ impl Context {
     }
 
     /// An empty claim on the memory budget, for data that is kept rather than passed on.
+    #[doc(hidden)]
     pub fn reservation(&self) -> Reservation {
         Reservation::new(self.budget.clone(), self.meter.clone())
     }
@@ -106,6 +107,7 @@ impl Context {
 
     /// The same, with none of the [`shared`](Self::shared) values so far.
     #[must_use]
+    #[doc(hidden)]
     pub fn sharing_nothing(&self) -> Self {
         Self { shared: Arc::default(), ..self.clone() }
     }

@@ -228,6 +228,7 @@ impl Node {
     }
 
     /// Lets other nodes read the rows as they stand here, as the input `<name>.raw`.
+    #[doc(hidden)]
     pub fn offer_raw(&mut self) -> &mut Self {
         self.steps.retain(|step| !matches!(step, Step::Raw));
         self.steps.push(Step::Raw);
@@ -235,6 +236,7 @@ impl Node {
     }
 
     /// Adds the steps of `other`, in their order.
+    #[doc(hidden)]
     pub fn append(&mut self, other: Self) -> &mut Self {
         self.steps.extend(other.steps);
         self

@@ -77,6 +77,7 @@ pub trait BaseHook: Send + Sync {
 
     /// True if `execute` may be given an empty batch before `setup`, and then returns the columns
     /// that it makes of any batch with that header. `headrace check` finds missing columns so.
+    #[doc(hidden)]
     fn can_rehearse(&self) -> bool {
         false
     }

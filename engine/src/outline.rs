@@ -20,11 +20,13 @@ pub struct NodeOutline {
 
 impl Graph {
     /// The nodes, in declared order.
+    #[doc(hidden)]
     pub fn outline(&self) -> Vec<NodeOutline> {
         self.nodes.iter().map(Node::outline).collect()
     }
 
     /// Removes every sink, and every node that `inputs` do not depend on.
+    #[doc(hidden)]
     pub fn keep_only(&mut self, inputs: &[String]) -> crate::Result<()> {
         let producer =
             |input: &String| self.producer(input).ok_or_else(|| self.unknown_input(input));

@@ -33,6 +33,7 @@ impl Graph {
     /// The columns that steps would miss in a run, as far as headers show that beforehand.
     ///
     /// Nothing is concluded from the output of a node for which `is_complete` is false.
+    #[doc(hidden)]
     pub fn missing_columns(&mut self, is_complete: impl Fn(&str) -> bool) -> Vec<MissingColumn> {
         let mut rehearsal = Rehearsal::default();
         let mut waiting: Vec<_> = self.nodes.iter_mut().filter(|n| n.sink.is_none()).collect();

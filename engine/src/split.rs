@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::graph::{RAW_SUFFIX, REJECTS_SUFFIX, Step};
 use crate::run::reachable;
-use crate::{Feed, Graph, Node, NodeKind, Report, Result, Sink, Source};
+use crate::{Error, Feed, Graph, Node, NodeKind, Report, Result, Sink, Source};
 
 /// Ends the names of the nodes that only carry rows from one part to the next.
 const RELAY: &str = " (staged)";
@@ -95,6 +95,24 @@ impl Placement {
         }
     }
 
+    /// Each task cuts its own share, so the shares add up only if all saw what the driver did.
+    pub fn expect_agreement(&self, tasks: &[Report]) -> Result<()> {
+        let mut sizes = HashMap::new();
+        for (task, report) in tasks.iter().enumerate() {
+            if report.nodes.len() != self.sharded.len() + self.sinks.len() {
+                return Err(Error::new(format_args!("task {task} could not split the input")));
+            }
+            for node in report.nodes.iter().filter(|node| node.kind == NodeKind::Source) {
+                let Some(size) = node.progress.total else { continue };
+                if sizes.insert(&node.name, size).is_some_and(|other| other != size) {
+                    let changed = Error::new("its files changed while the tasks read them");
+                    return Err(changed.in_node(&node.name));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// A task's report, without the tables that it reads again for its joins.
     pub fn in_tasks(&self, mut report: Report) -> Report {
         report.nodes.retain(|node| self.sharded_steps(&node.name, node.kind).is_some());
@@ -112,6 +130,7 @@ impl Source for NoRows {
 
 impl Graph {
     /// Decides where each node runs, and leaves share `index` of `count` to the sharded sources.
+    #[doc(hidden)]
     pub fn place(&mut self, index: usize, count: usize) -> Placement {
         self.nodes.iter_mut().for_each(|node| Step::sort(&mut node.steps));
         let hoped = self.shard_all_but(HashSet::new());
@@ -137,11 +156,13 @@ impl Graph {
         let inputs: HashSet<String> = self.nodes.iter().flat_map(Node::all_inputs).collect();
         // Raw rows and rejects are not staged for a join.
         let sides = self.nodes.iter().flat_map(|node| &node.steps).flat_map(Step::side_inputs);
-        let can_join = !inputs.iter().any(|input| input.ends_with(RAW_SUFFIX))
-            && !{ sides }.any(|side| side.ends_with(REJECTS_SUFFIX));
+        let joined_rejects: Vec<_> =
+            sides.filter_map(|side| side.strip_suffix(REJECTS_SUFFIX).map(str::to_owned)).collect();
+        let can_join =
+            joined_rejects.is_empty() && !inputs.iter().any(|input| input.ends_with(RAW_SUFFIX));
         let (mut sharded, mut shown, mut whole) = (HashMap::new(), HashMap::new(), HashSet::new());
         let mut waiting: Vec<_> = self.nodes.iter().filter(|node| node.sink.is_none()).collect();
-        waiting.retain(|node| !before.contains(&node.name));
+        waiting.retain(|node| !before.contains(&node.name) && !joined_rejects.contains(&node.name));
         while let Some(next) =
             waiting.iter().position(|node| match (&node.source, &node.inputs[..]) {
                 (Some(source), _) => source.can_share(),
@@ -173,6 +194,7 @@ impl Graph {
     }
 
     /// Cuts the graph as `placement` says.
+    #[doc(hidden)]
     pub fn split(mut self, placement: &Placement, staging: &dyn Staging) -> Result<Split> {
         let Placement { before, sharded, .. } = placement;
         let mut split = Split::default();

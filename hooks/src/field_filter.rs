@@ -100,6 +100,7 @@ impl FieldFilter {
     }
 
     /// The same filter, except that it lets a table without the field pass, with a warning.
+    #[doc(hidden)]
     pub fn where_present(self) -> impl Stage {
         WherePresent(self)
     }

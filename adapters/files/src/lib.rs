@@ -25,7 +25,7 @@ mod source;
 mod workspace;
 
 pub use folder::FolderSink;
-pub use options::{CsvHeader, ReadOptions, WriteOptions};
+pub use options::{HeaderOption, ReadOptions, WriteOptions};
 pub use output::{ReaderLeft, StagedFile};
 pub use remote::remove_object;
 pub use sink::FileSink;

@@ -25,7 +25,7 @@ pub struct ReadOptions {
     pub comment: Option<String>,
     /// CSV and Excel: `true` (the default) if the file names its columns, `false` to call them `column_1`,
     /// `column_2` and so on, or the names for a file that has none.
-    pub header: Option<CsvHeader>,
+    pub header: Option<HeaderOption>,
     /// CSV and Excel: the number of lines above the header. By default title rows are recognised.
     pub skip_rows: Option<u64>,
     /// CSV and JSON: the text encoding, such as `windows-1252`. By default it is UTF-8, or what a
@@ -119,11 +119,11 @@ fn keys_set<const N: usize>(keys: [(&'static str, bool); N]) -> impl Iterator<It
     keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key))
 }
 
-/// Where the column names of a CSV file come from.
+/// Where the column names of a CSV file or a sheet come from.
 #[derive(Clone, Debug, PartialEq, Eq, JsonSchema)]
 #[serde(untagged)]
 #[non_exhaustive]
-pub enum CsvHeader {
+pub enum HeaderOption {
     /// Whether the file has a line of names.
     Present(bool),
     /// The names for a file that has none.
@@ -131,23 +131,23 @@ pub enum CsvHeader {
 }
 
 // By hand, because an untagged enum's error would not say what is expected.
-impl<'de> Deserialize<'de> for CsvHeader {
+impl<'de> Deserialize<'de> for HeaderOption {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Visitor;
 
         impl<'de> de::Visitor<'de> for Visitor {
-            type Value = CsvHeader;
+            type Value = HeaderOption;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("true, false or a list of column names")
             }
 
-            fn visit_bool<E>(self, present: bool) -> Result<CsvHeader, E> {
-                Ok(CsvHeader::Present(present))
+            fn visit_bool<E>(self, present: bool) -> Result<HeaderOption, E> {
+                Ok(HeaderOption::Present(present))
             }
 
-            fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<CsvHeader, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(names)).map(CsvHeader::Names)
+            fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<HeaderOption, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(names)).map(HeaderOption::Names)
             }
         }
 

@@ -79,12 +79,14 @@ impl FileSource {
     }
 
     /// True for a format such as CSV, whose cells are all text.
+    #[doc(hidden)]
     pub fn is_untyped(&self) -> bool {
         self.format.read_options.contains(&"delimiter")
     }
 
     /// Fails as the run would if the file is missing or the glob matches nothing.
     /// An object store is not asked.
+    #[doc(hidden)]
     pub fn check_exists(&self) -> Result<()> {
         if url_in(&self.path).is_some() { Ok(()) } else { self.find().map(drop) }
     }

@@ -5,6 +5,8 @@
 
 #[cfg(any(feature = "mysql", feature = "postgres"))]
 mod kind;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod load;
 #[cfg(feature = "mysql")]
 mod mysql;
 mod names;
@@ -127,12 +129,13 @@ impl SqlSource {
 
     /// Makes a relative database path start at `folder` instead of the working directory.
     #[must_use]
-    pub fn relative_to(self, folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), ..self }
+    pub fn relative_to(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), ..self }
     }
 
     /// Calls `prepare` once connected, with a way to run statements in the query's session.
     #[must_use]
+    #[doc(hidden)]
     pub fn on_connect(
         self,
         prepare: impl Fn(&dyn Fn(&str) -> Result<()>) -> Result<()> + Send + Sync + 'static,
@@ -198,9 +201,10 @@ impl SqlSink {
 
     /// Makes a relative database path start at `folder` instead of the working directory.
     #[must_use]
-    pub fn relative_to(mut self, folder: &Path) -> Self {
-        self.writer.set_folder(folder);
-        Self { folder: folder.to_owned(), ..self }
+    pub fn relative_to(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folder = folder.into();
+        self.writer.set_folder(&self.folder);
+        self
     }
 }
 

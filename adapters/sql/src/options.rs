@@ -15,6 +15,7 @@ pub struct SqlReadOptions {
     /// One statement that returns rows and changes nothing.
     pub query: Option<String>,
     /// Reads the rows in the order of an integer column, by whose ranges a cluster splits them.
+    #[doc(hidden)]
     pub split_by: Option<KeyRange>,
 }
 

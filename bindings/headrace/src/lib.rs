@@ -25,10 +25,10 @@ mod yaml;
 use std::path::Path;
 
 pub use arrow;
-pub use cli::{cli, cli_with_args, with_progress};
+pub use cli::cli;
 pub use headrace_engine::{
     BaseHook, Batch, Context, Control, Encoder, Error, ErrorKind, Feed, Graph, Input, Location,
-    MissingColumn, Node, NodeKind, NodeOutline, NodeReport, OnError, Progress, Report, Result,
+    Node, NodeKind, NodeReport, OnError, Origins, Place, Progress, Reject, Report, Result,
     RunOptions, Sink, Source, Stage, Store, Usage,
 };
 pub use pipeline::{Event, Occasion, Target};
@@ -37,7 +37,7 @@ pub use registry::{Registry, Scope};
 /// Sources and sinks for CSV, JSON, Parquet and Arrow files.
 pub mod files {
     pub use headrace_files::{
-        CsvHeader, FileSink, FileSource, FolderSink, ReadOptions, WriteOptions,
+        FileSink, FileSource, FolderSink, HeaderOption, ReadOptions, WriteOptions,
     };
 }
 
@@ -60,6 +60,7 @@ pub mod hooks {
 #[doc(hidden)]
 pub mod embed {
     use super::{Path, Registry, Report, Result, RunOptions};
+    pub use crate::cli::cli_with_args;
     pub use crate::pipeline::{
         Class, Cluster, HookPhase, Host, Modules, NEXT_IS_HOSTED, Segment, Shard, Stepwise, Tasks,
     };

@@ -127,6 +127,7 @@ impl Scope {
     }
 
     /// Whether the run writes data to stdout, so that nothing else may.
+    #[doc(hidden)]
     pub fn needs_stdout(&self) -> bool {
         self.needs_stdout.load(Relaxed)
     }

@@ -17,7 +17,7 @@ def _sharing_keys(items: dict[str, Any], spare: int) -> dict[str, Any]:
     # Python reserves room for one key fewer with each instance that is made.
     for _ in range(_MOST_SHARED_KEYS - 1 - len(items) - spare):
         holder()
-    blank = vars(holder())
+    blank: dict[str, Any] = vars(holder())
     for key, value in items.items():
         blank[key] = value
     return blank

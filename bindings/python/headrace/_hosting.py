@@ -1,38 +1,17 @@
 """Makes the hooks, sources and sinks that a pipeline file names with `class:`."""
 
-import contextlib
 import importlib
 import inspect
 import os
 import sys
-from collections.abc import Iterator
 from typing import Any
 
+from headrace._chain import checked, priority_of
 from headrace._errors import require
 from headrace._native import ConfigError, Scope
-from headrace.hooks.base import ArrowHook, HookPriority
+from headrace._surroundings import Surroundings
+from headrace.hooks.base import ArrowHook
 from headrace.structs import HookStore
-
-
-class Surroundings:
-    """What a pipeline's Python code sees: its folder on the path, and its variables."""
-
-    def __init__(self, scope: Scope) -> None:
-        self.folder = os.fspath(scope.folder)
-        self.needs_stdout = scope.needs_stdout
-        os.environ.update(pair for pair in scope.variables() if pair[0] and "=" not in pair[0])
-
-    def printing(self) -> contextlib.AbstractContextManager[object]:
-        """Keeps `print` out of data that goes to stdout."""
-        return contextlib.redirect_stdout(sys.stderr) if self.needs_stdout else _flushed()
-
-
-@contextlib.contextmanager
-def _flushed() -> Iterator[None]:
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
 
 
 def forget_namesake(module: str, folder: str) -> None:
@@ -77,7 +56,8 @@ class Runner:
 
     def __init__(self, hook: Any, surroundings: Surroundings) -> None:
         self._hook, self._surroundings = hook, surroundings
-        self.priority = int(getattr(hook, "priority", HookPriority.NORMAL))
+        self.priority = priority_of(hook)
+        self.needs_all_rows = bool(getattr(hook, "needs_all_rows", False))
         self.takes_arrow = isinstance(hook, ArrowHook)
         if self.takes_arrow:
             require("pyarrow", "arrow")
@@ -89,11 +69,7 @@ class Runner:
     def execute(self, batch: Any, store: HookStore) -> Any:
         with self._surroundings.printing():
             result = self._hook.execute(batch, store)
-        if not self.takes_arrow and not isinstance(result, list):
-            raise TypeError(
-                f"`execute` must return the list of entries, not {type(result).__name__}"
-            )
-        return result
+        return result if self.takes_arrow else checked(self._hook, result)
 
     def teardown(self, store: HookStore) -> None:
         with self._surroundings.printing():
@@ -110,17 +86,26 @@ def hook(name: str, options: dict[str, Any], scope: Scope, workers: int | None) 
     runner = Runner(_make(name, options, surroundings, "execute"), surroundings)
     if workers is None:
         return runner
+    if runner.needs_all_rows and workers > 1:
+        raise ConfigError(f"`{name}` needs all the rows, so it cannot have `workers`")
     from headrace._workers import Pool
 
     return Pool((name, options, surroundings), runner, workers)
 
 
+def _adapter(name: str, options: dict[str, Any], scope: Scope, method: str) -> object:
+    adapter = _make(name, options, Surroundings(scope), method)
+    if getattr(adapter, "get_hooks", list)():
+        raise ConfigError(f"`{name}` brings hooks of its own, which only a `Pipe` runs")
+    return adapter
+
+
 def source(name: str, options: dict[str, Any], scope: Scope, _: None) -> object:
-    return _make(name, options, Surroundings(scope), "get_native_reader")
+    return _adapter(name, options, scope, "get_native_reader")
 
 
 def sink(name: str, options: dict[str, Any], scope: Scope, _: None) -> object:
-    return _make(name, options, Surroundings(scope), "get_native_writer")
+    return _adapter(name, options, scope, "get_native_writer")
 
 
 def explain(entry: dict[str, Any]) -> tuple[str | None, str]:

@@ -34,6 +34,18 @@ def _conformed(rows: Any, schema: Any, extra: str) -> Any:
     if unknown := [name for name in rows.schema.names if name not in schema.names]:
         raise PipelineError(f"the table has no column `{unknown[0]}`")
 
+    def is_narrow(to: Any) -> bool:
+        """Arrow's safe casts to these still round or cut."""
+        return to in (arrow.float32(), arrow.bool_(), arrow.date32())
+
+    def is_changed(before: Any, after: Any) -> bool:
+        if arrow.types.is_null(before.type) or arrow.types.is_string(before.type):
+            return False
+        compute = require("pyarrow.compute", "arrow")
+        # NaN differs even from itself.
+        differs = compute.not_equal(after.cast(before.type), before)
+        return bool(compute.any(compute.and_(differs, compute.equal(before, before))).as_py())
+
     def conform(batch: Any) -> Any:
         columns = []
         for field in schema:
@@ -44,6 +56,8 @@ def _conformed(rows: Any, schema: Any, extra: str) -> Any:
                 columns.append(cells.cast(field.type))
             except arrow.ArrowException as error:
                 raise PipelineError(f"column `{field.name}`: {error}") from None
+            if is_narrow(field.type) and is_changed(cells, columns[-1]):
+                raise PipelineError(f"column `{field.name}`: {field.type} would change a value")
         return arrow.record_batch(columns, schema=schema)
 
     return arrow.RecordBatchReader.from_batches(schema, map(conform, rows))

@@ -19,6 +19,7 @@ class Control:
 @final
 class Tasks:
     def update(self, task: int, report: str) -> None: ...
+    @property
     def is_cancelled(self) -> bool: ...
 
 @final

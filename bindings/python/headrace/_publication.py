@@ -3,6 +3,7 @@ when all have succeeded. A shard that is run again replaces what it staged."""
 
 import contextlib
 import copy
+import itertools
 import os
 import pickle
 import posixpath
@@ -25,6 +26,17 @@ def remove_files(paths: Sequence[str]) -> None:
         else:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(path)
+
+
+def _remove_later_parts(last: str, count: int) -> None:
+    """An earlier run with more shards has left parts whose rows a glob would read again."""
+    stem, found, suffix = last.rpartition(f"_part_{count}")
+    for number in itertools.count(count + 1) if found else ():
+        try:
+            _native.describe_file(stale := f"{stem}_part_{number}{suffix}", "csv")
+        except _native.PipelineError:
+            return
+        remove_files([stale])
 
 
 class _Files(BaseInputAdapter):
@@ -69,6 +81,9 @@ class _Staged(BaseOutputAdapter):
         self.path, self._hooks = path, real.get_hooks()
         self._layout = real.get_native_writer().layout
         self.is_pickled = self._layout in ("objects", "messages")
+        if self.is_pickled and "://" in path:
+            name = type(real).__name__
+            raise _native.ConfigError(f"`{name}` needs `staging=` to be a folder, not a bucket")
 
     def get_hooks(self) -> list[Any]:
         return self._hooks
@@ -123,6 +138,7 @@ class Publication:
             elif isinstance(staged[0], _FileOutputAdapter):
                 for part, final in zip(staged, real, strict=True):
                     self._move(part.output_path, final)
+                _remove_later_parts(real[-1].output_path, len(real))
 
     @staticmethod
     def _move(path: str, final: _FileOutputAdapter) -> None:

@@ -1,12 +1,13 @@
 """Runs a pipeline file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 
 from headrace import _native
+from headrace._surroundings import variables_kept
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NodeReport:
     """One node's rows: `rows_in + added == rows_out + dropped + rejected`."""
 
@@ -17,7 +18,7 @@ class NodeReport:
     rows_out: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """The account of a run, by the names in the pipeline file."""
 
@@ -51,7 +52,10 @@ def run(
         "priority_push": priority_push,
         "datasource": datasource,
     }
-    nodes, seconds = _native.run(path, threads, batch_rows, memory, push)
-    sources = {name: NodeReport(*counts) for name, is_sink, counts in nodes if not is_sink}
-    sinks = {name: NodeReport(*counts) for name, is_sink, counts in nodes if is_sink}
-    return Report(sources, sinks, seconds)
+    with variables_kept():
+        nodes, seconds = _native.run(path, threads, batch_rows, memory, push)
+    report = Report(sources={}, sinks={}, seconds=seconds)
+    for name, is_sink, counts in nodes:
+        named = {field.name: count for field, count in zip(fields(NodeReport), counts, strict=True)}
+        (report.sinks if is_sink else report.sources)[name] = NodeReport(**named)
+    return report

@@ -34,6 +34,8 @@ def plain(value: Any) -> object:
         return sorted(value, key=repr)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
+    if type(value).__name__ in ("datetime64", "timedelta64") and isinstance(value.tolist(), int):
+        return str(value)
     # pydantic's models, and numpy's numbers and arrays.
     for method in ("model_dump", "tolist"):
         if hasattr(type(value), method):
@@ -43,6 +45,9 @@ def plain(value: Any) -> object:
 
 def typed(value: object) -> tuple[str, int | bytes, int] | None:
     """The kind of Arrow column that holds `value`, the cell, and a decimal's scale."""
+    # What pandas keeps finer than a microsecond stays text.
+    if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
+        return None
     if isinstance(value, datetime):
         zone = None if value.utcoffset() is None else timezone.utc
         since = value - datetime(1970, 1, 1, tzinfo=zone)

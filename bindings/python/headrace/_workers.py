@@ -15,7 +15,8 @@ from typing import Any
 
 from headrace import _native
 from headrace._errors import portable
-from headrace._hosting import Runner, Surroundings, instantiate
+from headrace._hosting import Runner, instantiate
+from headrace._surroundings import Surroundings
 from headrace.structs import HookStore
 
 _Recipe = tuple[str, dict[str, Any], Surroundings]
@@ -64,6 +65,7 @@ class _Worker:
 class Pool:
     def __init__(self, recipe: _Recipe, like: Runner, count: int) -> None:
         self.priority, self.takes_arrow = like.priority, like.takes_arrow
+        self.needs_all_rows = like.needs_all_rows
         self._recipe, self._count = recipe, count
         self._workers: list[_Worker] = []
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()

@@ -9,6 +9,7 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Any, TypeVar
 
+from headrace._native import PipelineError
 from headrace._publication import Publication
 from headrace.coordinators import BaseCoordinator, CompositeCoordinator, FileMergeCoordinator
 from headrace.engines.base import BaseEngine
@@ -65,7 +66,8 @@ class PipeManager:
         coordinators = [a.get_coordinator() for a in (source, output) if a is not None]
         sharding = CompositeCoordinator(coordinators)
         inputs = sharding.prepare_shards(source, workers) if workers > 1 else [source]
-        if pipe._generators():
+        hooks = pipe.pre_validation_hooks + pipe.post_validation_hooks
+        if pipe._generators() or any(getattr(hook, "needs_all_rows", False) for hook in hooks):
             inputs = [source]
         outputs: list[Any] = [output] * len(inputs)
         if len(inputs) > 1 and output is not None and output.can_split:
@@ -158,6 +160,7 @@ class PipeManager:
         results = self.engine.get_results()
         if self._staging is None:
             return results
+        results = results or [WorkerResult(index) for index in range(len(self.pipes))]
         paths = (getattr(pipe.output_adapter, "output_path", None) for pipe in self.pipes)
         return [replace(r, output_path=path) for r, path in zip(results, paths, strict=True)]
 
@@ -182,7 +185,11 @@ class PipeManager:
             if not _watch(self.wait, lambda: self.report, timeout, on_report_update):
                 return False
             self._is_unclaimed = False
-            coordinator.on_finish(self, self._results())
+            results = self._results()
+            if failed := next((result for result in results if not result.success), None):
+                cause = failed.error or "it was stopped"
+                raise PipelineError(f"worker {failed.worker_id} did not finish: {cause}")
+            coordinator.on_finish(self, results)
         except BaseException as error:
             self._is_unclaimed = False
             self.engine.shutdown()

@@ -31,6 +31,7 @@ __all__ = ["MultiThreadExecutor", "Pipe", "SingleThreadExecutor"]
 _Self = TypeVar("_Self", bound="Pipe")
 # How long a pipe that may never end is given when its block, or the program, does.
 _GRACE_SECONDS = 10
+_ROLES = ("input_adapter", "output_adapter", "error_output_adapter")
 _running: set["Pipe"] = set()
 
 

@@ -8,8 +8,7 @@ use arrow::ffi_stream::RecordBatchStreamReader;
 use arrow_pyarrow::FromPyArrow;
 use headrace::files::{FileSink, FileSource, ReadOptions, WriteOptions};
 use headrace::sql::{SqlSink, SqlSource};
-use headrace::{Batch, Context, Encoder, Error, Feed, Result, Sink, Source};
-use headrace_files::StagedFile;
+use headrace::{Batch, Context, Encoder, Feed, Result, Sink, Source};
 use headrace_kafka::{KafkaSink, KafkaSource};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -327,44 +326,4 @@ impl Sink for ViaArrow {
     fn commit(&mut self) -> Result<()> {
         in_python(|py| self.commit.call1(py, (self.folder.path().join(Self::FILE),)).map(drop))
     }
-}
-
-/// Publishes the bytes of `parts`, one after another, as the local file `target`. If they are
-/// `spent`, the first may be moved rather than copied.
-#[pyfunction]
-pub(crate) fn concatenate(
-    py: Python,
-    parts: Vec<PathBuf>,
-    target: PathBuf,
-    spent: bool,
-) -> PyResult<()> {
-    let join = || -> std::io::Result<()> {
-        let mut staged = StagedFile::create(&std::path::absolute(&target)?)?;
-        for (index, part) in parts.iter().enumerate() {
-            if !(spent && index == 0 && staged.take_over(part)?) {
-                staged.append_file(part)?;
-            }
-        }
-        staged.sync().and_then(|()| staged.publish())
-    };
-    py.detach(join)
-        .map_err(|error| Error::from(error).context(format!("cannot write {}", target.display())))
-        .or_raise()
-}
-
-/// A file's size, and its parts: the sheets of a workbook, or the row groups of a Parquet file.
-#[pyfunction]
-pub(crate) fn describe_file(
-    py: Python,
-    path: PathBuf,
-    format: String,
-) -> PyResult<(u64, Vec<String>)> {
-    let mut read = ReadOptions::default();
-    read.format = Some(format);
-    py.detach(|| FileSource::new(path, read)?.describe()).or_raise()
-}
-
-#[pyfunction]
-pub(crate) fn remove_object(py: Python, url: String) -> PyResult<()> {
-    py.detach(|| headrace_files::remove_object(&url)).or_raise()
 }

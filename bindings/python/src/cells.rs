@@ -10,6 +10,8 @@ use foldhash::fast::FixedState;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use crate::prefetch;
+
 pub(crate) enum Cells<'a, 'py> {
     Made(Vec<Bound<'py, PyAny>>),
     Text(Texts<'a, 'py>),
@@ -31,6 +33,13 @@ impl<'a, 'py> Cells<'a, 'py> {
         Self::Text(Texts { cells, known: vec![None; slots.min(MOST_KNOWN)], misses: 0 })
     }
 
+    pub(crate) fn as_text(&self) -> Option<&'a StringArray> {
+        match self {
+            Self::Made(_) => None,
+            Self::Text(texts) => Some(texts.cells),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn get(&mut self, py: Python<'py>, row: usize) -> Bound<'py, PyAny> {
         match self {
@@ -45,6 +54,8 @@ impl<'py> Texts<'_, 'py> {
     #[inline(always)]
     fn get(&mut self, py: Python<'py>, row: usize) -> Bound<'py, PyAny> {
         let (text, slots) = (self.cells.value(row), self.known.len());
+        prefetch::line(text.as_ptr().wrapping_add(192));
+        prefetch::line(self.cells.value_offsets().as_ptr().wrapping_add(row + 32));
         if slots == 0 {
             return PyString::new(py, text).into_any();
         }

@@ -19,6 +19,7 @@ use crate::adapters::typed_batch;
 use crate::entries::{Unwrapper, Wrapper};
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::{FromPython, Style};
+use crate::rows::Dicts;
 use crate::to_python::ToPython;
 use crate::{entries, helper, store};
 
@@ -41,6 +42,7 @@ pub(crate) struct ClassHook {
     runner: Py<PyAny>,
     priority: i32,
     takes_arrow: bool,
+    needs_all_rows: bool,
     workers: Option<usize>,
     rows_seen: AtomicU64,
 }
@@ -50,6 +52,7 @@ impl ClassHook {
         Ok(Self {
             priority: runner.getattr("priority")?.extract()?,
             takes_arrow: runner.getattr("takes_arrow")?.extract()?,
+            needs_all_rows: runner.getattr("needs_all_rows")?.extract()?,
             runner: runner.unbind(),
             workers,
             rows_seen: AtomicU64::new(0),
@@ -127,6 +130,10 @@ impl BaseHook for ClassHook {
         self.priority
     }
 
+    fn needs_all_rows(&self) -> bool {
+        self.needs_all_rows
+    }
+
     fn blocking(&self) -> bool {
         true
     }
@@ -141,7 +148,7 @@ impl BaseHook for ClassHook {
 }
 
 fn entries_of<'py>(py: Python<'py>, batch: &Batch, first: u64) -> PyResult<Bound<'py, PyAny>> {
-    let rows = ToPython::new(py).each_dict(batch)?;
+    let rows = Dicts::new(ToPython::new(py), batch)?;
     Wrapper::new(py, first, true)?.wrap_all(rows).map(Bound::into_any)
 }
 

@@ -1,10 +1,9 @@
-//! Both ends of a pipeline file's run on Ray or Dask, and the folder in which shards stage.
+//! Both ends of a pipeline file's run on Ray or Dask.
 
 use std::sync::Arc;
 
 use headrace::Result;
 use headrace::embed::{self, Cluster, Shard};
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, in_python};
@@ -56,6 +55,7 @@ impl Tasks {
         self.0.update(task, report).or_raise()
     }
 
+    #[getter]
     fn is_cancelled(&self) -> bool {
         self.0.is_cancelled()
     }
@@ -76,25 +76,4 @@ pub(crate) fn run_shard(py: Python, shard: &str, post: Py<PyAny>) -> PyResult<St
     let shard: Shard = serde_json::from_str(shard).or_raise()?;
     let post = |report| in_python(|py| post.call1(py, (report,)).map(drop));
     py.detach(|| shard.run(&registry(), post)).or_raise()
-}
-
-/// A new hidden folder in a folder or a bucket.
-#[pyclass(frozen, module = "headrace._native")]
-pub(crate) struct Workspace {
-    #[pyo3(get)]
-    path: String,
-    folder: Mutex<Option<headrace_files::Workspace>>,
-}
-
-#[pymethods]
-impl Workspace {
-    #[new]
-    fn new(place: &str) -> PyResult<Self> {
-        let folder = headrace_files::Workspace::create_in(place, None).or_raise()?;
-        Ok(Self { path: folder.path().to_owned(), folder: Some(folder).into() })
-    }
-
-    fn remove(&self, py: Python) {
-        py.detach(|| drop(self.folder.lock().take()));
-    }
 }

@@ -14,6 +14,7 @@ use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use crate::dicts::borrowed_items;
 use crate::errors::{OrRaise, PipelineError};
 use crate::helper;
+use crate::rows::Given;
 
 const MOST_DEPTH: usize = 120;
 
@@ -83,21 +84,35 @@ impl<'py> FromPython<'py> {
     }
 
     pub(crate) fn push_dict(&mut self, row: &Bound<'py, PyAny>) -> PyResult<()> {
+        self.push_beside(row, Given::default())
+    }
+
+    /// `given` is what the row most likely still has.
+    pub(crate) fn push_beside(&mut self, row: &Bound<'py, PyAny>, given: Given) -> PyResult<()> {
         let Ok(dict) = row.cast::<PyDict>() else {
             return self.push_dict(&helper(self.py, "_values", "as_dict")?.call1((row,))?);
         };
         let (mut keys, mut index, style) = (std::mem::take(&mut self.keys), 0, self.style);
         // SAFETY: neither loop runs Python code while it has a key or a value that is not its own.
-        let mut items = unsafe { borrowed_items(dict) }.peekable();
+        let (mut items, mut first_other) = (unsafe { borrowed_items(dict) }, None);
         self.rows.start_like_last(|column| {
-            let is_pushed = items.next_if(|(key, value)| {
-                keys.get(index).is_some_and(|(known, _)| known.is(key))
-                    && push_plain(value, style, column)
-            });
-            index += usize::from(is_pushed.is_some());
-            is_pushed.is_some()
+            let Some((key, value)) = items.next() else { return false };
+            let is_pushed = keys.get(index).is_some_and(|(known, _)| known.is(key))
+                && match given.source_of(index, &value) {
+                    Some(texts) => {
+                        column.push_cell_of(texts, given.row);
+                        true
+                    }
+                    None => push_plain(&value, style, column),
+                };
+            if is_pushed {
+                index += 1
+            } else {
+                first_other = Some((key, value))
+            }
+            is_pushed
         });
-        for (key, value) in items {
+        for (key, value) in first_other.into_iter().chain(items) {
             let (key, value) = (key.to_owned(), value.to_owned());
             if !keys.get(index).is_some_and(|(known, _)| known.is(&key)) {
                 let name = key.cast::<PyString>().cloned().or_else(|_| key.str())?;

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use crate::adapters::{Input, Iterated, Reader, Writer, typed_batch};
 use crate::class_hook::ClassHook;
 use crate::cluster::PyCluster;
-use crate::errors::in_python;
+use crate::errors::{ConfigError, in_python};
 use crate::helper;
 use crate::modules::Integration;
 use crate::run::Scope;
@@ -77,12 +77,14 @@ impl<T> Late<T> {
 impl Source for Late<Box<dyn Source>> {
     fn open(&mut self, context: &Context) -> Result<()> {
         let input = in_python(|py| {
-            self.adapter
-                .bind(py)
-                .call_method0("get_native_reader")?
-                .cast::<Reader>()?
-                .borrow()
-                .take()
+            let reader = self.adapter.bind(py).call_method0("get_native_reader")?;
+            let reader = reader.cast::<Reader>()?.borrow();
+            if reader.offset > 0 || reader.limit.is_some() || reader.is_live {
+                let message = "this adapter's `offset`, `limit` or topic works only in a `Pipe`; \
+                               in a pipeline file, use `head` or `url`";
+                return Err(ConfigError::new_err(message));
+            }
+            reader.take()
         })?;
         let source = match input {
             Input::Engine(source) => source,
@@ -115,6 +117,14 @@ impl Sink for Late<Box<dyn Sink>> {
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         self.opened()?.write(batch)
+    }
+
+    fn streams(&self) -> bool {
+        in_python(|py| self.adapter.getattr(py, "streams")?.is_truthy(py)).unwrap_or(false)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.opened()?.flush()
     }
 
     fn prepare(&mut self) -> Result<()> {

@@ -7,12 +7,15 @@ mod cluster;
 mod dicts;
 mod entries;
 mod errors;
+mod files;
 mod from_python;
 mod host;
 mod logs;
 mod modules;
 mod pipe;
+mod prefetch;
 mod provider;
+mod rows;
 mod run;
 mod stepwise;
 mod store;
@@ -26,13 +29,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::adapters::{Reader, Writer, concatenate, describe_file, remove_object};
+    use crate::adapters::{Reader, Writer};
     #[pymodule_export]
     use crate::class_hook::{rows_of_arrow, rows_to_arrow, run_batch};
     #[pymodule_export]
-    use crate::cluster::{Tasks, Workspace, probe_shard, run_shard};
+    use crate::cluster::{Tasks, probe_shard, run_shard};
     #[pymodule_export]
     use crate::errors::{ConfigError, PipelineError};
+    #[pymodule_export]
+    use crate::files::{Workspace, concatenate, describe_file, remove_object};
     #[pymodule_export]
     use crate::logs::{is_command, log};
     #[pymodule_export]

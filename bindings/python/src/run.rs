@@ -104,7 +104,7 @@ pub(crate) fn run(
 #[pyfunction]
 pub(crate) fn cli(py: Python, args: Vec<OsString>) -> u8 {
     crate::logs::IS_COMMAND.store(true, std::sync::atomic::Ordering::Relaxed);
-    py.detach(|| headrace::cli_with_args(registry(), args))
+    py.detach(|| headrace::embed::cli_with_args(registry(), args))
 }
 
 /// The memory that this process has in use.

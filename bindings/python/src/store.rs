@@ -25,6 +25,10 @@ fn plain(store: &Store, name: &str) -> Option<Json> {
         .or_else(|| store.get::<Json>(name).cloned())
 }
 
+fn plain_values(store: &Store) -> impl Iterator<Item = (String, Json)> {
+    store.names().filter_map(|name| Some((name.to_owned(), plain(store, name)?)))
+}
+
 /// Calls `work` with the store as a dict.
 pub(crate) fn as_dict<'py, T>(
     py: Python<'py>,
@@ -34,13 +38,12 @@ pub(crate) fn as_dict<'py, T>(
     let Shared(dict, known) =
         store.remove(OWN).unwrap_or_else(|| Shared(PyDict::new(py).unbind(), Vec::new()));
     let dict = dict.into_bound(py);
-    for pair in store.names().filter_map(|name| Some((name.to_owned(), plain(store, name)?))) {
+    for pair in plain_values(store) {
         if !known.contains(&pair) {
             dict.set_item(&pair.0, from_serde(py, &pair.1)?)?;
         }
     }
     let outcome = work(&dict);
-    let mut known = Vec::new();
     for (name, value) in dict.iter() {
         let is_small = value.len().map_or(true, |items| items <= MOST_ITEMS)
             || value.extract::<&str>().is_ok();
@@ -59,8 +62,8 @@ pub(crate) fn as_dict<'py, T>(
             }
             other => store.insert(&name, other.clone()),
         }
-        known.push((name, json));
     }
+    let known = plain_values(store).collect();
     store.insert(OWN, Shared(dict.unbind(), known));
     outcome
 }

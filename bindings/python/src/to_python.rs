@@ -10,17 +10,13 @@ use headrace_engine::columns::to_text;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{
-    PyBytes, PyDate, PyDateTime, PyDelta, PyDict, PyInt, PyList, PyString, PyTime, PyTuple,
-    PyTzInfo,
+    PyBytes, PyDate, PyDateTime, PyDelta, PyDict, PyInt, PyList, PyTime, PyTuple, PyTzInfo,
 };
 
 use crate::cells::Cells;
 use crate::errors::{OrRaise, PipelineError};
 use crate::from_python::handle_in;
-use crate::helper;
-
-/// With more sets of keys in a batch, too few rows have each for sharing them to pay.
-const FEW_LAYOUTS: usize = 8;
+use crate::rows::Dicts;
 
 type Values<'py> = Vec<Bound<'py, PyAny>>;
 
@@ -38,7 +34,7 @@ impl<'py> ToPython<'_, 'py> {
         Self { py, sorts_keys: false, handles: None }
     }
 
-    fn columns<'b>(self, batch: &'b Batch) -> PyResult<Vec<Cells<'b, 'py>>> {
+    pub(crate) fn columns<'b>(self, batch: &'b Batch) -> PyResult<Vec<Cells<'b, 'py>>> {
         let columns = batch.records().schema_ref().fields().iter().zip(batch.records().columns());
         let cells = columns.map(|(field, array)| match array.as_string_opt() {
             Some(text) if !json::is_json(field) => Ok(Cells::text(text)),
@@ -49,42 +45,7 @@ impl<'py> ToPython<'_, 'py> {
 
     /// Each row with its own keys.
     pub(crate) fn dicts(self, batch: &Batch) -> PyResult<Values<'py>> {
-        self.each_dict(batch)?.collect()
-    }
-
-    /// The same, made one at a time.
-    pub(crate) fn each_dict(
-        self,
-        batch: &Batch,
-    ) -> PyResult<impl Iterator<Item = PyResult<Bound<'py, PyAny>>>> {
-        let (py, fields) = (self.py, batch.records().schema_ref().fields());
-        let keys: Vec<_> = fields.iter().map(|field| PyString::intern(py, field.name())).collect();
-        let whole = vec![(0..keys.len()).collect::<Vec<_>>()];
-        let layouts = batch.shapes().map_or(whole, |shapes| shapes.layouts().to_vec());
-        let blank = |layout: &Vec<usize>| {
-            let mut order = layout.clone();
-            if self.sorts_keys {
-                order.sort_by_key(|column| fields[*column].name());
-            }
-            let order = order.into_iter().map(|column| &keys[column]);
-            match layouts.len() {
-                ..=FEW_LAYOUTS => helper(py, "_blanks", "row")?.call1(PyTuple::new(py, order)?),
-                _ => dict_of(py, order.map(|key| (key, py.None()))),
-            }
-        };
-        // A copy of a dict that has the keys never grows, and never looks for a free slot.
-        let blanks = layouts.iter().map(|layout| Ok(blank(layout)?.cast_into::<PyDict>()?));
-        let blanks: Vec<_> = blanks.collect::<PyResult<_>>()?;
-        let mut columns = self.columns(batch)?;
-        let row = move |row: usize| {
-            let layout = batch.shapes().map_or(0, |shapes| shapes.ids()[row] as usize);
-            let dict = blanks[layout].copy()?;
-            for &column in &layouts[layout] {
-                dict.set_item(&keys[column], columns[column].get(py, row))?;
-            }
-            Ok(dict.into_any())
-        };
-        Ok((0..batch.num_rows()).map(row))
+        Dicts::new(self, batch)?.collect()
     }
 
     /// Each row as the cells of the columns named in `header`, with `gap` for a null.
@@ -228,7 +189,7 @@ fn retyped(field: &Field, to: &DataType) -> Field {
     field.clone().with_data_type(to.clone())
 }
 
-fn dict_of<'py>(
+pub(crate) fn dict_of<'py>(
     py: Python<'py>,
     members: impl IntoIterator<Item = (impl IntoPyObject<'py>, impl IntoPyObject<'py>)>,
 ) -> PyResult<Bound<'py, PyAny>> {

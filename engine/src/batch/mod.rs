@@ -57,6 +57,7 @@ impl Batch {
     }
 
     /// No rows, under these column names.
+    #[doc(hidden)]
     pub fn with_no_rows(columns: &[String]) -> Self {
         let field = |name| Field::new(name, arrow::datatypes::DataType::Null, true);
         Self::new(RecordBatch::new_empty(
@@ -180,11 +181,13 @@ impl Batch {
     }
 
     /// Each row's own keys, if rows do not simply have every column.
+    #[doc(hidden)]
     pub fn shapes(&self) -> Option<&Shapes> {
         self.shapes.as_ref()
     }
 
     /// Says which keys each row has.
+    #[doc(hidden)]
     pub fn set_shapes(&mut self, shapes: Shapes) -> Result<()> {
         expect_rows("shapes", shapes.ids.len(), self.num_rows())?;
         self.shapes = Some(shapes);
@@ -192,11 +195,13 @@ impl Batch {
     }
 
     /// Whether a column that this batch lacks can turn up in another.
+    #[doc(hidden)]
     pub fn header(&self) -> Header {
         self.header
     }
 
     /// Says whether a column that this batch lacks can turn up in another.
+    #[doc(hidden)]
     pub fn set_header(&mut self, header: Header) {
         self.header = header;
     }

@@ -104,6 +104,7 @@ impl Origins {
 
     /// The origins of the rows at `indices`.
     #[must_use]
+    #[doc(hidden)]
     pub fn take(&self, indices: &[u32]) -> Self {
         let keys = indices.iter().map(|&row| self.keys[row as usize]).collect();
         Self { places: self.places.clone(), keys }
@@ -130,6 +131,7 @@ impl Origins {
     }
 
     /// The range of input that the rows span, such as `orders.csv:2 to 8193`.
+    #[doc(hidden)]
     pub fn span(&self) -> Option<String> {
         let last = self.location(self.keys.len().checked_sub(1)?);
         let first = self.location(0);

@@ -35,6 +35,7 @@ impl Reject {
     }
 
     /// What becomes of the rejects of `node` when nothing reads them.
+    #[doc(hidden)]
     pub fn fail_on_first(node: &str, rejects: Vec<Self>) -> Result<()> {
         let Some(first) = rejects.into_iter().next() else { return Ok(()) };
         let mut error = Error::new(first.reason);
@@ -47,6 +48,7 @@ impl Reject {
     }
 
     /// The rows that `<node>.rejects` gives for them.
+    #[doc(hidden)]
     pub fn table(node: &str, rejects: &[Self]) -> Result<Batch> {
         let column = |cell: fn(&Self) -> Option<&str>| -> ArrayRef {
             Arc::new(rejects.iter().map(cell).collect::<StringArray>())

@@ -75,6 +75,7 @@ impl Feed {
     }
 
     /// Sends one batch, whatever its size, and returns a way to learn when it has been written.
+    #[doc(hidden)]
     pub fn send_tracked(&mut self, batch: Batch) -> Result<Ticket> {
         self.send_chunk(batch.memory_size(), || Ok(batch)).map(|()| Ticket(self.latest.clone()))
     }
@@ -93,11 +94,6 @@ impl Feed {
             batch.number_if_unknown(1, || format!("{}, batch {number}", tallies[node].name));
             Ok(batch)
         })
-    }
-
-    /// Says how far a source has come, in any unit, for the progress bar.
-    pub fn set_progress(&mut self, done: u64, total: Option<u64>) {
-        self.context.set_progress(done, total, "");
     }
 
     fn launch(

@@ -119,6 +119,7 @@ struct Watched {
 impl Control {
     /// One that cancels the run when `should_stop` says so. That is asked many times a second on
     /// the thread that called `run`, which is where an interpreter can look for Ctrl-C.
+    #[doc(hidden)]
     pub fn asking(should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self(Arc::new(Controlled {
             should_stop: Some(Box::new(should_stop)),

@@ -8,12 +8,10 @@ use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 use minijinja_contrib::pycompat;
 
 use super::Lookup;
+use super::bounds::{self, FUEL, check_width};
 use super::operators::{self, as_decimal, invalid, plain_number};
 use super::values::{is_null, print};
 
-/// The steps that one row may take.
-const FUEL: u64 = 10_000_000;
-const MOST_WIDTH: usize = 1_000_000;
 const COMMON_FILTERS: &str = "abs capitalize default first float format int join last length list \
     lower map max min reject replace reverse round select sort split string sum title tojson trim \
     truncate unique upper urlencode";
@@ -32,6 +30,7 @@ pub(super) fn new(lookup: Arc<Lookup>) -> Environment<'static> {
     });
     add_text_filters(&mut env);
     add_number_filters(&mut env);
+    bounds::guard_filters(&mut env);
     env
 }
 
@@ -145,9 +144,7 @@ fn center(text: &str, width: Option<usize>) -> Result<String, Error> {
 }
 
 fn padded(text: &str, method: &str, width: usize, fill: char) -> Result<String, Error> {
-    if width > MOST_WIDTH {
-        return Err(invalid(format!("a width is at most {MOST_WIDTH}")));
-    }
+    check_width(width)?;
     let gap = width.saturating_sub(text.chars().count());
     let before = match method {
         "ljust" => 0,
@@ -209,6 +206,7 @@ fn method(state: &mut State, value: &Value, name: &str, args: &[Value]) -> Resul
         let position = value.try_iter()?.position(|each| each == *item);
         return position.map(Value::from).ok_or_else(|| invalid("the item is not in the list"));
     }
+    value.as_str().map_or(Ok(()), |text| bounds::check_method(text, name, args))?;
     pycompat::unknown_method_callback(state, value, name, args)
 }
 

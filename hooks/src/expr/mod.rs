@@ -3,6 +3,7 @@
 //! Kernels work on whole columns and give up on whatever they do not cover, failures included.
 //! minijinja then evaluates that batch row by row, and its result is the definition of both.
 
+mod bounds;
 mod environment;
 mod kernel;
 mod operators;

@@ -117,6 +117,9 @@ fn compile(form: Form, text: &str) -> Result<Vec<Instruction<'_>>, minijinja::Er
 }
 
 fn detail(error: &minijinja::Error) -> String {
+    if error.kind() == minijinja::ErrorKind::OutOfFuel {
+        return format!("it takes more than {} steps", super::bounds::FUEL);
+    }
     error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
 }
 

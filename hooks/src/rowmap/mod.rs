@@ -70,8 +70,11 @@ pub struct Derive(Columns);
 
 impl Derive {
     /// Fails if an expression is not valid.
-    pub fn new(columns: Computed, globals: &Globals) -> Result<Self> {
-        Columns::new(columns, &[], globals).map(Self)
+    pub fn new(
+        columns: impl IntoIterator<Item = (String, String)>,
+        globals: &Globals,
+    ) -> Result<Self> {
+        Columns::new(columns.into_iter().collect(), &[], globals).map(Self)
     }
 }
 

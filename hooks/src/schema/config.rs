@@ -19,9 +19,11 @@ use crate::parse::NumberFormat;
 #[non_exhaustive]
 pub struct SchemaConfig {
     /// For each column, its type or a map of `type` and checks.
+    #[doc(hidden)]
     pub schema: IndexMap<String, ColumnSpec>,
     /// Text that means null in the columns of `schema`, such as `[NA, "-"]`. An empty cell always
     /// does.
+    #[doc(hidden)]
     pub null_values: Vec<Literal>,
     /// The decimal mark of numbers in `schema`: `.` (the default) or `,`.
     pub decimal: Option<char>,

@@ -8,7 +8,7 @@ use super::layout::{Layout, Unknown, declared_delimiter};
 use super::split::Stop;
 use super::{cells, names};
 use crate::input::TextCheck;
-use crate::{CsvHeader, ReadOptions};
+use crate::{HeaderOption, ReadOptions};
 
 /// The layout is chosen from this much text, or more if the header is not within it.
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -19,7 +19,7 @@ pub(super) struct HeadOptions {
     dialect: Dialect,
     is_delimiter_given: bool,
     unknown: Unknown,
-    header: CsvHeader,
+    header: HeaderOption,
     skip_rows: u64,
 }
 
@@ -35,8 +35,8 @@ impl HeadOptions {
     /// `usual` is the delimiter that the format implies, if it does.
     pub(super) fn new(options: &ReadOptions, usual: Option<char>) -> Result<Self> {
         let given = options.delimiter.as_deref().map(parse_delimiter).transpose()?;
-        let header = options.header.clone().unwrap_or(CsvHeader::Present(true));
-        if let CsvHeader::Names(names) = &header
+        let header = options.header.clone().unwrap_or(HeaderOption::Present(true));
+        if let HeaderOption::Names(names) = &header
             && !(1..=MAX_COLUMNS).contains(&names.len())
         {
             let message = format!("`header` must list from 1 to {MAX_COLUMNS} names");
@@ -54,7 +54,7 @@ impl HeadOptions {
             unknown: Unknown {
                 delimiter: delimiter.is_none(),
                 spacing: delimiter.is_none() && !options.like_zoopipe,
-                titles: options.skip_rows.is_none() && header == CsvHeader::Present(true),
+                titles: options.skip_rows.is_none() && header == HeaderOption::Present(true),
             },
             header,
             skip_rows: options.skip_rows.unwrap_or(0),
@@ -70,7 +70,7 @@ impl HeadOptions {
         let layout = find_layout(chunks, &dialect, unknown)?;
         let (text, top) = (chunks.rest(), chunks.line());
         let Some(first) = layout.table().first() else {
-            let CsvHeader::Names(names) = &self.header else { return Ok(None) };
+            let HeaderOption::Names(names) = &self.header else { return Ok(None) };
             let mut names = names.clone();
             names::make_unique(&mut names);
             return Ok(Some(Head { dialect, names, hint: None }));
@@ -79,9 +79,9 @@ impl HeadOptions {
         let end = first.start + first.record.full_len;
         check_is_text(&text[..end], top, check)?;
 
-        let has_header = self.header == CsvHeader::Present(true);
+        let has_header = self.header == HeaderOption::Present(true);
         let mut names = match &self.header {
-            CsvHeader::Names(names) => names.clone(),
+            HeaderOption::Names(names) => names.clone(),
             _ => column_names(text, &layout, has_header).map_err(|error| error.at(&location))?,
         };
         for (old, new) in names::make_unique(&mut names) {
@@ -105,6 +105,14 @@ impl HeadOptions {
         if let Some(hint) = hint.as_ref().filter(|_| names.len() == 1) {
             tracing::warn!("{location}: the file is read as one column; {hint}");
         }
+        if let Some(second) = layout.second_header(unknown) {
+            let line = top + second;
+            tracing::warn!(
+                "{location}: this line is taken for the header, but line {line} looks like one \
+                 too; if it is, set `skip_rows: {}`",
+                line - 1
+            );
+        }
         if has_header {
             chunks.advance(end, first.line + first.record.lines);
         }
@@ -122,7 +130,9 @@ impl HeadOptions {
         let lines = self.skip_rows.max(u64::from(declared.is_some()));
         while chunks.line() <= lines && chunks.skip_line()? {}
         Ok(match declared.filter(|_| !self.is_delimiter_given) {
-            Some(dialect) => (dialect, Unknown { delimiter: false, ..self.unknown }),
+            Some(dialect) => {
+                (dialect, Unknown { delimiter: false, spacing: false, ..self.unknown })
+            }
             None => (self.dialect.clone(), self.unknown),
         })
     }

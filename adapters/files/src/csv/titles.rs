@@ -23,6 +23,17 @@ pub(super) fn find_wider_table(rows: &[Row]) -> Option<usize> {
     })
 }
 
+/// True for a row of nothing but words, above columns of numbers, dates or codes.
+pub(super) fn is_unlike_data(row: &Row, below: &[Row]) -> bool {
+    let is_all_words = row.filled().all(|cell| !is_coded(cell));
+    let is_full = row.filled().count() == row.values.len();
+    row.used > 1 && below.len() > 1 && is_all_words && is_full && heads_values(row, below)
+}
+
+fn is_coded(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit() || c == '@')
+}
+
 fn is_header(above: &[Row], row: &Row, below: &[Row]) -> bool {
     if row.used < 2 || row.is_misquoted || !could_be_names(row) || !most_fit(row, below) {
         return false;
@@ -86,7 +97,6 @@ fn could_be_names(row: &Row) -> bool {
 
 /// True if some column has a word in `row` and numbers, dates, codes or addresses all the way down.
 fn heads_values(row: &Row, below: &[Row]) -> bool {
-    let is_coded = |cell: &str| cell.contains(|c: char| c.is_ascii_digit() || c == '@');
     row.values.iter().enumerate().any(|(column, name)| {
         let cells = below.iter().filter(|other| other.fits(row));
         let cells = cells.filter_map(|other| other.values.get(column));

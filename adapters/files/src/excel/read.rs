@@ -15,7 +15,7 @@ use crate::csv::{header_among, name_columns};
 use crate::fixed_schema::table_of;
 use crate::format::Reader;
 use crate::input::InputFile;
-use crate::{CsvHeader, ReadOptions};
+use crate::{HeaderOption, ReadOptions};
 
 /// Enough to tell titles from the header.
 const SAMPLE_ROWS: usize = 200;
@@ -147,36 +147,39 @@ impl Sheet<'_> {
         Ok(())
     }
 
+    /// The columns that the first rows use.
+    fn extent(&self) -> (usize, usize) {
+        let sample = || self.rows.iter().take(SAMPLE_ROWS).map(|(_, cells)| cells);
+        let starts =
+            sample().filter_map(|cells| cells.iter().position(|cell| *cell != Data::Empty));
+        (starts.min().unwrap_or(0), sample().map(Vec::len).max().unwrap_or(0))
+    }
+
+    fn skip_titles(&mut self) {
+        let (left, _) = self.extent();
+        let sample = self.rows.iter().take(SAMPLE_ROWS).map(|row| (row.0, texts(row, left)));
+        let titles = header_among(&sample.collect::<Vec<_>>());
+        if titles > 0 {
+            let header = self.place.at(self.rows[titles].0);
+            tracing::info!("{header}: this is the header; the rows above are titles");
+            self.rows.drain(..titles);
+        }
+    }
+
     /// Takes the header, and any titles above it, out of the first rows.
     fn take_names(&mut self) -> (usize, Vec<String>) {
-        let sample = &self.rows[..self.rows.len().min(SAMPLE_ROWS)];
-        let left = sample
-            .iter()
-            .filter_map(|(_, cells)| cells.iter().position(|cell| *cell != Data::Empty))
-            .min();
-        let (left, width) =
-            (left.unwrap_or(0), sample.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0));
-        let texts = |(_, cells): &Row| {
-            cells.iter().skip(left).map(|cell| text_of(cell).0).collect::<Vec<_>>()
-        };
+        let has_header = matches!(self.options.header, None | Some(HeaderOption::Present(true)));
+        if has_header && self.options.skip_rows.is_none() {
+            self.skip_titles();
+        }
+        let (left, width) = self.extent();
         let mut names = match &self.options.header {
             // Columns that are empty so far may still have been given names.
-            Some(CsvHeader::Names(names)) => {
+            Some(HeaderOption::Names(names)) => {
                 return (left.min(width.saturating_sub(names.len())), names.clone());
             }
-            Some(CsvHeader::Present(false)) => Vec::new(),
-            _ if sample.is_empty() => Vec::new(),
-            _ => {
-                let numbered: Vec<_> = sample.iter().map(|row| (row.0, texts(row))).collect();
-                let at = if self.options.skip_rows.is_some() { 0 } else { header_among(&numbered) };
-                if at > 0 {
-                    tracing::info!(
-                        "{}: this is the header; the rows above are titles",
-                        self.place.at(sample[at].0)
-                    );
-                }
-                self.rows.drain(..=at).next_back().as_ref().map(texts).unwrap_or_default()
-            }
+            _ if has_header && !self.rows.is_empty() => texts(&self.rows.remove(0), left),
+            _ => Vec::new(),
         };
         let used =
             self.rows.iter().take(SAMPLE_ROWS).map(|(_, cells)| cells.len()).max().unwrap_or(0);
@@ -225,6 +228,10 @@ impl Sheet<'_> {
         self.names = Some((left, names));
         self.feed.send(batch)
     }
+}
+
+fn texts((_, cells): &Row, left: usize) -> Vec<String> {
+    cells.iter().skip(left).map(|cell| text_of(cell).0).collect()
 }
 
 /// A cell as text, and the type that a column of such cells has if that is a date or a time.

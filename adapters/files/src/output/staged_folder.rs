@@ -52,9 +52,11 @@ impl StagedFolder {
         match renameat_with(CWD, &self.path, CWD, target, RenameFlags::EXCHANGE) {
             // NFS cannot swap, so there the target is missing for a moment.
             Err(rustix::io::Errno::INVAL) => {
-                let old = Self::create_in(target.parent().unwrap_or(target))?;
-                fs::rename(target, &old.path)?;
-                fs::rename(&self.path, target).inspect_err(|_| drop(fs::rename(&old.path, target)))
+                // No later run clears this name, which may hold the only copy.
+                let old = self.path.with_extension("previous");
+                fs::rename(target, &old)?;
+                fs::rename(&self.path, target).inspect_err(|_| drop(fs::rename(&old, target)))?;
+                fs::remove_dir_all(old).or(Ok(()))
             }
             swapped => Ok(swapped?),
         }

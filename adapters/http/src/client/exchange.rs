@@ -70,7 +70,8 @@ fn read(request: Request, mut answer: Answer, most_bytes: u64) -> Result<Respons
         read.map_err(|error| failure(&request, &error, false))?;
     }
     if announced.max(body.len() as u64) > most_bytes {
-        let message = format!("{} answered with more than {most_bytes} bytes", request.shown());
+        let (request, most) = (request.shown(), most_bytes as f64 / 1e6);
+        let message = format!("{request} answered with more than {most} MB");
         return Err(Error::new(message).with_help("ask for smaller pages").into());
     }
     let headers = std::mem::take(answer.headers_mut());

@@ -65,11 +65,6 @@ impl Failure {
     pub(super) fn asks_to_wait(&self) -> bool {
         self.asked_wait.is_some()
     }
-
-    /// What went wrong.
-    pub fn into_error(self) -> Error {
-        self.error
-    }
 }
 
 impl From<Error> for Failure {

@@ -73,7 +73,7 @@ fn a_loop_of_redirects_ends() {
 fn an_answer_past_the_limit_is_refused_whether_announced_or_not() {
     for head in ["200 OK", "200 OK\r\nContent-Length: 101"] {
         let (url, _) = serve(&[(head, &"x".repeat(101))]);
-        assert!(failure(Request::get(url)).contains("more than 100 bytes"));
+        assert!(failure(Request::get(url)).contains("more than 0.0001 MB"));
     }
 }
 

@@ -1,5 +1,6 @@
 //! MySQL and MariaDB.
 
+mod existing;
 mod read;
 mod staging;
 mod write;

@@ -6,7 +6,7 @@ use mysql::Conn;
 use mysql::prelude::Queryable;
 
 use super::{quoted, said};
-use crate::kind::{STAGING_PREFIX, staging_name};
+use crate::load::{STAGING_PREFIX, staging_name};
 
 const LEFTOVERS: &str = "SELECT table_name FROM information_schema.tables \
     WHERE table_schema = COALESCE(?, DATABASE()) AND table_name REGEXP ? \

@@ -10,8 +10,10 @@ use headrace_engine::{Batch, Context, Error, Result, Sink};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Value};
 
+use super::existing::Existing;
 use super::{Server, quoted, quoted_table, said, staging};
-use crate::kind::{Kind, expect_keys, opened, table_exists, texts};
+use crate::kind::{Kind, texts};
+use crate::load::{expect_keys, opened, table_exists};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 const MOST_VALUES: usize = 16_000;
@@ -32,13 +34,11 @@ pub(crate) struct MysqlSink {
 struct Load {
     session: Conn,
     table: String,
-    exists: bool,
+    existing: Option<Existing>,
     /// Present while a new table is being filled.
     staging: Option<String>,
     /// The columns of that table.
     made: Vec<(String, Kind)>,
-    /// The integer columns of a table that exists. The server would round into them unasked.
-    integers: Vec<String>,
 }
 
 fn type_name(kind: &Kind, is_key: bool) -> String {
@@ -63,13 +63,15 @@ fn type_name(kind: &Kind, is_key: bool) -> String {
     .to_owned()
 }
 
-fn values(field: &Field, array: &ArrayRef, as_json: bool) -> Result<Vec<Value>> {
+fn values(field: &Field, array: &ArrayRef, column: &Kind) -> Result<Vec<Value>> {
     fn all<T: Into<Value>>(cells: impl IntoIterator<Item = Option<T>>) -> Result<Vec<Value>> {
         Ok(cells.into_iter().map(Value::from).collect())
     }
     match Kind::of(field, array)? {
-        _ if as_json => all(&texts(field, array, true, false)?),
-        _ if headrace_engine::columns::json::is_json(field) => {
+        _ if matches!(column, Kind::Json | Kind::List(_)) => {
+            all(&texts(field, array, true, false)?)
+        }
+        _ if *column == Kind::Text || headrace_engine::columns::json::is_json(field) => {
             all(&texts(field, array, false, false)?)
         }
         Kind::Bool | Kind::Int32 | Kind::Int64 => {
@@ -82,6 +84,18 @@ fn values(field: &Field, array: &ArrayRef, as_json: bool) -> Result<Vec<Value>> 
             .map(|cell| cell.map(|cell| cell.trim_end_matches('Z')))),
         _ => all(&texts(field, array, false, false)?),
     }
+}
+
+/// SQL that spells the text of a widened column's old values as they would be written now.
+fn respelling(column: &str, old: &Kind, new: &Kind) -> Option<String> {
+    Some(match (old, new) {
+        (Kind::Bool, Kind::Text | Kind::Json) => format!("ELT({column} + 1, 'false', 'true')"),
+        (Kind::Decimal(None), Kind::Text | Kind::Json) => {
+            format!("TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {column}))")
+        }
+        (Kind::Text, Kind::Json) => format!("JSON_QUOTE({column})"),
+        _ => return None,
+    })
 }
 
 /// Inserts `rows` rows, or with a `key` upserts them.
@@ -117,15 +131,17 @@ impl Load {
         self.session.query_drop(sql).map_err(said)
     }
 
-    /// Adds and widens the new table's columns for `batch`, and says which of its own go to JSON.
-    fn fit(&mut self, batch: &Batch, key: &[String]) -> Result<Vec<bool>> {
-        let (mut changes, mut as_json, was_bare) = (Vec::new(), Vec::new(), self.made.is_empty());
+    /// Adds and widens the new table's columns for `batch`, and gives the kind that each is written as.
+    fn fit(&mut self, batch: &Batch, key: &[String]) -> Result<Vec<Kind>> {
+        let (mut changes, mut kinds, was_bare) = (Vec::new(), Vec::new(), self.made.is_empty());
         for (field, array) in
             batch.records().schema_ref().fields().iter().zip(batch.records().columns())
         {
             let (kind, column) = (Kind::of(field, array)?, quoted(field.name()));
             let Some(staging) = self.staging.clone() else {
-                as_json.push(matches!(kind, Kind::Json | Kind::List(_)));
+                let is_json = self.existing.as_ref().is_some_and(|t| t.is_json(field.name()));
+                let is_nested = matches!(kind, Kind::Json | Kind::List(_));
+                kinds.push(if is_nested && !is_json { Kind::Text } else { kind });
                 continue;
             };
             let is_key = key.iter().any(|name| name.eq_ignore_ascii_case(field.name()));
@@ -137,10 +153,12 @@ impl Load {
                 Some(_) if old.as_ref() == Some(&new) => {}
                 Some(_) => changes.push(format!("MODIFY {column} {}", type_name(&new, is_key))),
             }
-            if old == Some(Kind::Text) && new == Kind::Json {
-                self.run(&format!("UPDATE {staging} SET {column} = JSON_QUOTE({column})"))?;
+            if let Some(respelt) = old.as_ref().and_then(|old| respelling(&column, old, &new)) {
+                let text = type_name(&Kind::Text, is_key);
+                self.run(&format!("ALTER TABLE {staging} MODIFY {column} {text}"))?;
+                self.run(&format!("UPDATE {staging} SET {column} = {respelt}"))?;
             }
-            as_json.push(matches!(new, Kind::Json | Kind::List(_)));
+            kinds.push(new.clone());
             match known {
                 Some(at) => self.made[at].1 = new,
                 None => self.made.push((field.name().clone(), new)),
@@ -156,7 +174,7 @@ impl Load {
             self.run(&format!("ALTER TABLE {staging} {}", changes.join(", ")))?;
             self.expect_no_loss()?;
         }
-        Ok(as_json)
+        Ok(kinds)
     }
 
     fn insert(&mut self, sql: &str, values: Vec<Value>) -> Result<()> {
@@ -173,7 +191,8 @@ impl Load {
         let has_fraction = |cell: &Value| {
             mysql::from_value_opt::<f64>(cell.clone()).is_ok_and(|number| number.fract() != 0.0)
         };
-        let is_integer = self.integers.iter().any(|own| own.eq_ignore_ascii_case(name));
+        let written_to = self.existing.as_ref().filter(|_| self.staging.is_none());
+        let is_integer = written_to.is_some_and(|table| table.is_integer(name));
         match is_integer.then(|| cells.iter().position(has_fraction)).flatten() {
             Some(row) => {
                 let rounded = format_args!("the integer column `{name}` would round this value");
@@ -244,13 +263,7 @@ impl Sink for MysqlSink {
         let (database, table) = name
             .split_once('.')
             .map_or((None, &**name), |(database, table)| (Some(database), table));
-        let query = "SELECT engine FROM information_schema.tables WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
-        let engine: Option<Option<String>> =
-            session.exec_first(query, (database, table)).map_err(said)?;
-        let query = "SELECT column_name FROM information_schema.columns WHERE table_schema = \
-                     COALESCE(?, DATABASE()) AND table_name = ? AND data_type LIKE '%int'";
-        let mut integers: Vec<String> = session.exec(query, (database, table)).map_err(said)?;
-        integers.retain(|_| *mode != WriteMode::Replace);
+        let existing = Existing::find(&mut session, (database, table))?;
         // The plain binary collation takes `a` and `a ` for one key.
         let query = "SELECT collation_name FROM information_schema.collations \
                      WHERE collation_name IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin') ORDER BY 1 DESC";
@@ -259,15 +272,15 @@ impl Sink for MysqlSink {
         let load = self.load.insert(Load {
             session,
             table: quoted_table(name),
-            exists: engine.is_some(),
+            existing,
             staging: None,
             made: Vec::new(),
-            integers,
         });
         load.run("SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', autocommit = 0")?;
-        match (mode, engine.map(Option::unwrap_or_default)) {
+        match (mode, &load.existing) {
             (WriteMode::Fail, Some(_)) => Err(table_exists(name)),
             (WriteMode::Replace, _) | (_, None) => {
+                load.existing.iter().try_for_each(Existing::expect_replaceable)?;
                 let staging = staging::claim(&mut load.session, database)?;
                 load.run(&format!(
                     "CREATE TABLE {staging} ({FILLER} INT) CHARSET utf8mb4 COLLATE {collation}"
@@ -275,23 +288,20 @@ impl Sink for MysqlSink {
                 load.staging = Some(staging);
                 Ok(())
             }
-            (_, Some(engine)) if ["MyISAM", "Aria", "MEMORY", "CSV"].contains(&&*engine) => {
-                Err(Error::new(format_args!(
-                    "a failed run could not be taken back from a table of the engine {engine}"
-                )))
+            (WriteMode::Upsert, Some(table)) => {
+                table.expect_transactions().and_then(|()| load.expect_unique(key))
             }
-            (WriteMode::Upsert, _) => load.expect_unique(key),
-            _ => Ok(()),
+            (_, Some(table)) => table.expect_transactions(),
         }
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
         expect_keys(&batch, &self.options.key)?;
         let (load, fields) = (opened(&mut self.load)?, batch.records().schema_ref().fields());
-        let as_json = load.fit(&batch, &self.options.key)?;
-        let columns = fields.iter().zip(batch.records().columns()).zip(as_json);
-        let columns = columns.map(|((field, array), as_json)| {
-            let cells = values(field, array, as_json)?;
+        let kinds = load.fit(&batch, &self.options.key)?;
+        let columns = fields.iter().zip(batch.records().columns()).zip(kinds);
+        let columns = columns.map(|((field, array), kind)| {
+            let cells = values(field, array, &kind)?;
             load.expect_whole(field.name(), &cells, &batch).map(|()| cells)
         });
         let mut columns = columns.collect::<Result<Vec<_>>>()?;
@@ -328,8 +338,13 @@ impl Sink for MysqlSink {
     fn prepare(&mut self) -> Result<()> {
         let load = opened(&mut self.load)?;
         // With no columns to make a new table of, the old ones stay.
-        if let Some(staging) = load.staging.take_if(|_| load.exists && load.made.is_empty()) {
-            return load.run(&format!("DROP TABLE {staging}; DELETE FROM {}", load.table));
+        if let Some(table) = load.existing.as_ref().filter(|_| load.made.is_empty())
+            && let Some(staging) = load.staging.clone()
+        {
+            table.expect_transactions()?;
+            load.run(&format!("DROP TABLE {staging}"))?;
+            load.staging = None;
+            return load.run(&format!("DELETE FROM {}", load.table));
         }
         load.run(if load.staging.is_some() { "COMMIT" } else { "DO 0" })
     }
@@ -339,7 +354,7 @@ impl Sink for MysqlSink {
         let table = load.table.clone();
         match load.staging.clone() {
             None => load.run("COMMIT"),
-            Some(staging) if load.exists => {
+            Some(staging) if load.existing.is_some() => {
                 load.run(&format!("RENAME TABLE {table} TO {staging}_old, {staging} TO {table}"))?;
                 load.staging = Some(staging + "_old");
                 Ok(())

@@ -24,7 +24,6 @@ use std::process::ExitCode;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use headrace_engine::{Error, ErrorKind, Result};
-pub use progress::with_progress;
 use screen::{LogFormat, Screen};
 
 use crate::Registry;

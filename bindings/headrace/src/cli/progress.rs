@@ -1,6 +1,5 @@
 //! A live line for each source and sink, drawn on a terminal once a run has taken a moment.
 
-use std::io::{IsTerminal, stderr};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -12,11 +11,6 @@ const REDRAW: Duration = Duration::from_millis(100);
 const MOST_LINES: usize = 12;
 const WIDEST_NAME: usize = 18;
 const BAR_WIDTH: usize = 14;
-
-/// Calls `run`, and meanwhile shows on stderr, if that is a terminal, what `control` reports.
-pub fn with_progress<T>(control: &Control, run: impl FnOnce() -> T) -> T {
-    Bars::new(stderr().is_terminal()).showing(control, run)
-}
 
 #[derive(Clone)]
 pub(super) struct Bars {

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use headrace_engine::{Control, Error, NodeKind, Report, RunOptions};
 use headrace_files::ReaderLeft;
+use headrace_oaa::PushOptions;
 use serde_json::json;
 
 use super::push::PushFlags;
 use super::report::{self, ReportFile};
 use super::{Failure, Screen, profile, signals, summary};
 use crate::Registry;
-use crate::pipeline::{ClusterFlags, Pipeline, Purpose, Tuning};
+use crate::pipeline::{ClusterFlags, Job, Pipeline, Purpose, Tuning};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -68,19 +69,18 @@ impl Arguments {
         screen: &Screen,
         control: &Control,
     ) -> Result<Report, Failure> {
-        let pipeline =
-            Pipeline::load_for(Purpose::Run, &self.file, registry, &self.push.clone().into())?;
+        let push: PushOptions = self.push.clone().into();
+        let pipeline = Pipeline::load_for(Purpose::Run, &self.file, registry, &push)?;
         pipeline.log_level.into_iter().for_each(|level| screen.prefer_level(level));
         let options = RunOptions::from(self.tuning).with_control(control.clone());
         let outcome = signals::cancelling(control, || {
             tracing::debug!("running {}", self.file.display());
             screen.bars.showing(control, || match &self.cluster.cluster {
-                Some(_) => pipeline.run_on_cluster(
-                    &self.file,
-                    registry,
-                    (&self.cluster, self.tuning),
-                    &options,
-                ),
+                Some(_) => {
+                    let (file, flags, tuning) = (&self.file, &self.cluster, self.tuning);
+                    let job = Job { file, flags, tuning, datasource: push.datasource };
+                    pipeline.run_on_cluster(job, registry, &options)
+                }
                 None => pipeline.run(&options),
             })
         });

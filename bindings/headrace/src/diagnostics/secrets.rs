@@ -18,6 +18,10 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
         "authorization",
         "apikey",
     ];
+    // The shell's working directory.
+    if name == "PWD" {
+        return false;
+    }
     let name = name.to_lowercase();
     let mut words = name.split(['_', '-']);
     PARTS.iter().any(|part| name.contains(part))

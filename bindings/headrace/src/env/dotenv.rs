@@ -49,18 +49,18 @@ fn assignment<'a>(
     line: &'a str,
     more_lines: impl Iterator<Item = &'a str>,
 ) -> Option<(&'a str, String)> {
+    let after = |command: &str| {
+        let (start, rest) = line.split_at_checked(command.len())?;
+        start.eq_ignore_ascii_case(command).then(|| rest.trim_start())
+    };
+    // As cmd.exe, PowerShell and a Unix shell write it.
+    let line = after("set \"")
+        .and_then(|rest| rest.trim_end().strip_suffix('"'))
+        .or_else(|| ["set ", "$env:", "export ", "export\t"].into_iter().find_map(after))
+        .unwrap_or(line);
     let (name, value) = line.split_once('=')?;
-    // As a Unix shell, cmd.exe and PowerShell write it.
-    let name = ["export ", "export\t", "set ", "$env:"]
-        .iter()
-        .find_map(|command| {
-            name.split_at_checked(command.len())
-                .filter(|(start, _)| start.eq_ignore_ascii_case(command))
-        })
-        .map_or(name, |(_, name)| name)
-        .trim();
-    let name =
-        Some(name).filter(|name| name_length(name) > 0 && !name.contains([' ', '\t', ':']))?;
+    let is_name = |name: &&str| name_length(name) > 0 && !name.contains([' ', '\t', ':']);
+    let name = Some(name.trim()).filter(is_name)?;
     let mut chars = value.trim_start().chars();
     let value = match chars.next() {
         Some(quote @ ('"' | '\'')) => quoted(

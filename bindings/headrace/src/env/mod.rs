@@ -25,12 +25,21 @@ struct Variable {
     /// A place of lower rank that gives it another value.
     overrides: Option<Arc<str>>,
     was_read: AtomicBool,
+    /// True once Python code could have read it.
+    is_exposed: AtomicBool,
     is_secret: bool,
 }
 
 impl Variable {
     fn new(value: String, origin: Arc<str>, is_secret: bool) -> Self {
-        Self { value, origin, overrides: None, was_read: false.into(), is_secret }
+        Self {
+            value,
+            origin,
+            overrides: None,
+            was_read: false.into(),
+            is_exposed: false.into(),
+            is_secret,
+        }
     }
 }
 
@@ -84,9 +93,7 @@ impl Env {
     /// Every variable, for a module, which may then read any of them.
     pub(crate) fn all(&self) -> Vec<(String, String)> {
         let known = self.0.read();
-        let secrets =
-            known.values().filter(|variable| variable.is_secret && variable.overrides.is_none());
-        secrets.for_each(|variable| variable.was_read.store(true, Relaxed));
+        known.values().for_each(|variable| variable.is_exposed.store(true, Relaxed));
         known.iter().map(|(name, variable)| (name.clone(), variable.value.clone())).collect()
     }
 
@@ -95,6 +102,14 @@ impl Env {
         let is_wanted = |name: &&String| prefixes.iter().any(|prefix| name.starts_with(prefix));
         let names: Vec<_> = self.0.read().keys().filter(is_wanted).cloned().collect();
         names.into_iter().filter_map(|name| Some((name.clone(), self.get(&name)?))).collect()
+    }
+
+    /// Reads what the `getenv('NAME')` calls in `text` will, so that it is [in use](Self::in_use).
+    pub(crate) fn read_named_in(&self, text: &str) {
+        for call in text.split("getenv(").skip(1) {
+            let name = call.trim_start().strip_prefix(['"', '\'']).unwrap_or_default();
+            self.get(&name[..expand::name_length(name)]);
+        }
     }
 
     /// The variables that have been read, for a process that is to load the same file.
@@ -125,7 +140,8 @@ impl Env {
     pub(crate) fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         for (name, variable) in self.0.read().iter() {
-            if variable.was_read.load(Relaxed) && variable.value.len() > 3 && variable.is_secret {
+            let is_known = variable.was_read.load(Relaxed) || variable.is_exposed.load(Relaxed);
+            if is_known && variable.value.len() > 3 && variable.is_secret {
                 secrets.add(&variable.value, &format!("${{{name}}}"));
             }
         }

@@ -37,6 +37,14 @@ pub(crate) struct ClusterFlags {
     staging: Option<String>,
 }
 
+/// What the command line says about a run on a cluster.
+pub(crate) struct Job<'a> {
+    pub(crate) file: &'a Path,
+    pub(crate) flags: &'a ClusterFlags,
+    pub(crate) tuning: Tuning,
+    pub(crate) datasource: Option<String>,
+}
+
 /// A Ray or Dask cluster. It places the tasks, and repeats those whose worker dies.
 pub trait Cluster {
     /// How many tasks it can run at once.
@@ -80,13 +88,14 @@ pub struct Shard {
     staging: String,
     /// From the command line.
     tuning: Tuning,
+    datasource: Option<String>,
     index: usize,
     count: usize,
 }
 
 impl Shard {
     fn load(&self, purpose: Purpose, registry: &Registry) -> Result<Pipeline> {
-        let push = PushOptions::default();
+        let push = PushOptions { datasource: self.datasource.clone(), ..PushOptions::default() };
         Ok(Pipeline::load_with(purpose, &self.file, registry, &push, &self.variables)?)
     }
 
@@ -103,7 +112,8 @@ impl Shard {
     ///
     /// Meanwhile `post` gets the report so far, on this thread. Its error stops the run.
     pub fn run(&self, registry: &Registry, post: impl Fn(String) -> Result<()>) -> Result<String> {
-        let Pipeline { mut graph, tuning, env, .. } = self.load(Purpose::Run, registry)?;
+        let Pipeline { mut graph, tuning, env, failure, .. } = self.load(Purpose::Run, registry)?;
+        failure.map_or(Ok(()), |failure| Err(without_secrets(failure, &env)))?;
         let placement = graph.place(self.index, self.count);
         let graph = graph.split(&placement, &Parts::new(self, &env))?.shard;
         // A cluster gives a task one core, and runs as many tasks as a machine has cores.
@@ -174,23 +184,28 @@ impl Pipeline {
     }
 
     pub(crate) fn run_on_cluster(
-        mut self,
-        file: &Path,
+        self,
+        job: Job,
         registry: &Registry,
-        (flags, tuning): (&ClusterFlags, Tuning),
         options: &RunOptions,
     ) -> Result<Report> {
+        let env = self.env.clone();
+        self.distribute(job, registry, options).map_err(|error| without_secrets(error, &env))
+    }
+
+    fn distribute(mut self, job: Job, registry: &Registry, options: &RunOptions) -> Result<Report> {
+        let Job { file, flags, tuning, datasource } = job;
         self.failure.take().map_or(Ok(()), Err)?;
         let host = registry.host.as_ref().ok_or_else(|| {
             Error::config("`--cluster` needs Python, which this program lacks")
                 .with_help("install the wheel, and run the `headrace` command that comes with it")
         })?;
-        let cluster = host.cluster(flags.cluster.as_deref().unwrap_or_default())?;
         let placement = self.placement();
         if placement.is_empty() {
             tracing::warn!("nothing in this pipeline can be split, so it runs on the driver");
             return self.run(options);
         }
+        let cluster = host.cluster(flags.cluster.as_deref().unwrap_or_default())?;
         let file = std::path::absolute(file)?;
         let folder = file.parent().unwrap_or(&file).to_string_lossy();
         let place = flags.staging.as_deref().unwrap_or(&folder);
@@ -202,13 +217,13 @@ impl Pipeline {
             variables: self.env.in_use(),
             index: 0,
             tuning,
+            datasource,
             file,
         };
         let epilogues = Epilogues::default();
         let options = options.clone().or(&self.tuning).deferring(&epilogues);
-        drive(self.graph, &placement, &Parts::new(&shard, &self.env), &*cluster, &options)
-            .and_then(|()| epilogues.run())
-            .map_err(|error| without_secrets(error, &self.env))?;
+        drive(self.graph, &placement, &Parts::new(&shard, &self.env), &*cluster, &options)?;
+        epilogues.run()?;
         Ok(options.control().report())
     }
 }
@@ -234,6 +249,7 @@ fn drive(
         (0..count).map(|index| serde_json::to_string(&Shard { index, ..parts.shard.clone() }));
     cluster.run(shards.collect::<Result<_, _>>()?, tasks.clone())?;
 
+    placement.expect_agreement(&tasks.latest.lock())?;
     split.adopt_parts(&tasks.latest.lock(), parts);
     split.after.run(options).map(drop)
 }

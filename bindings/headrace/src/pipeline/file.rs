@@ -10,16 +10,16 @@ use crate::env::Env;
 use crate::yaml::{Map, Section, keys_of};
 
 const ANY_FORMAT: &str = "file";
-const TYPES: &[&str] =
-    &[ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "delta", "iceberg"];
+/// The last is for sources alone.
+const TYPES: &[&str] = &[
+    ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "delta", "iceberg",
+    "csv_push",
+];
 const PATH_HELP: &str = "name a file, as in `path: data/orders.csv`";
 
 pub(super) const SOURCE: Connector<Origin> = Connector {
     noun: "a file",
-    types: &[
-        ANY_FORMAT, "csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "delta", "iceberg",
-        "csv_push",
-    ],
+    types: TYPES,
     locators: &["path", "csv_filepath"],
     options: keys_of::<ReadOptions>,
     build: source,
@@ -27,7 +27,7 @@ pub(super) const SOURCE: Connector<Origin> = Connector {
 
 pub(super) const SINK: Connector<Box<dyn Sink>> = Connector {
     noun: "a file",
-    types: TYPES,
+    types: TYPES.split_at(TYPES.len() - 1).0,
     locators: &["path"],
     options: keys_of::<WriteOptions>,
     build: sink,

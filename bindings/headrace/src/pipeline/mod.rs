@@ -28,8 +28,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use app::{FileKeys, Provider, Push};
-pub(crate) use cluster::ClusterFlags;
 pub use cluster::{Cluster, Shard, Tasks};
+pub(crate) use cluster::{ClusterFlags, Job};
 use common::Common;
 pub(crate) use common::{Catalog, Purpose};
 pub use common::{Event, Occasion, Target};
@@ -188,6 +188,10 @@ impl<'a> Loader<'a> {
         top.finish();
         let loader = Loader { provider: provider.as_ref(), ..self };
 
+        tree.walk()
+            .iter()
+            .filter_map(|node| node.as_text())
+            .for_each(|text| self.scope.env.read_named_in(text));
         let mut wiring = Wiring::default();
         for (name, entry) in loader.definitions(sources) {
             source::add(loader, name, entry, &mut wiring);

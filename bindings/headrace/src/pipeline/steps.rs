@@ -1,7 +1,9 @@
 //! One item of `stream_transforms`: `{name: argument}`, or `{op: name, options: argument}`.
 
 use headrace_engine::{self as engine, BaseHook, Result, Stage, suggest};
-use headrace_hooks::{Cut, Cutout, Derive, Distinct, Globals, Head, Join, Rowmap, Select, Sort};
+use headrace_hooks::{
+    Computed, Cut, Cutout, Derive, Distinct, Globals, Head, Join, Rowmap, Select, Sort,
+};
 use serde::de::DeserializeOwned;
 
 use super::Loader;
@@ -13,7 +15,7 @@ type AddStep = fn(Step);
 
 const STEPS: &[(&str, AddStep)] = &[
     ("select", |step| step.computed(|condition: String, globals| Select::new(&condition, globals))),
-    ("derive", |step| step.computed(Derive::new)),
+    ("derive", |step| step.computed(|columns: Computed, globals| Derive::new(columns, globals))),
     ("rowmap", |step| step.computed(Rowmap::new)),
     ("rowmapmany", |step| step.computed(Rowmap::many)),
     ("sort", |step| step.stage(Sort::new)),

@@ -6,6 +6,7 @@ that only a death is repeated.
 
 import copy
 import os
+import re
 import secrets
 import socket
 from abc import ABC, abstractmethod
@@ -13,13 +14,13 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from headrace import _native
 from headrace._native import PipelineError
 from headrace.engines._watched import WatchedEngine, run_in_worker
 from headrace.input_adapter.base import _is_glob
-from headrace.pipe import Pipe
+from headrace.pipe import _ROLES, Pipe
 from headrace.report import PipeReport
 
 Task = Callable[[Callable[[Any], None]], Any]
@@ -28,7 +29,9 @@ Post = tuple[str, int, Any]
 """The run, the task's index and its progress."""
 
 _COUNTS = ("total_processed", "success_count", "error_count", "ram_bytes")
-_PATHS = ("source_path", "output_path", "path", "table_uri", "table_location")
+#: The attributes in which the built-in adapters keep a path.
+_PATHS = ("source_path", "output_path", "table_uri", "table_location")
+_RELATIVE_SQLITE = re.compile(r"^sqlite:(?://)?(?![/:])", re.IGNORECASE)
 
 
 def expect_listener(address: str) -> None:
@@ -117,9 +120,11 @@ class Cluster(ABC):
 def _anchored(pipe: Pipe) -> tuple[Pipe, list[str]]:
     """The pipe with absolute paths, and what must exist for it. A worker has another folder."""
     pipe, needed = copy.copy(pipe), []
-    for role in ("input_adapter", "output_adapter", "error_output_adapter"):
+    for role in _ROLES:
         adapter = copy.copy(getattr(pipe, role))
         setattr(pipe, role, adapter)
+        if isinstance(uri := getattr(adapter, "uri", None), str):
+            adapter.uri = _RELATIVE_SQLITE.sub(f"sqlite://{quote(os.getcwd())}/", uri)
         for name in _PATHS:
             path = getattr(adapter, name, None)
             if not path or not isinstance(path, str) or "://" in path:

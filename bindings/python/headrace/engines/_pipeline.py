@@ -8,6 +8,7 @@ from typing import Any
 from headrace import _native
 from headrace._errors import portable
 from headrace._native import ConfigError, PipelineError
+from headrace._surroundings import variables_kept
 from headrace.engines._cluster import Cluster, Task
 
 
@@ -27,7 +28,8 @@ def connect(address: str) -> Cluster:
 
 def _outcome(work: Callable[..., Any], *arguments: object) -> Any:
     try:
-        return work(*arguments)
+        with variables_kept():
+            return work(*arguments)
     except BaseException as error:
         return portable(error)
 
@@ -51,10 +53,10 @@ def run(cluster: Cluster, shards: list[str], driver: _native.Tasks) -> None:
     tasks: dict[int, Task] = {
         index: partial(_outcome, _run_shard, shard) for index, shard in enumerate(shards)
     }
-    with closing(cluster.outcomes(tasks, driver.is_cancelled, driver.update)) as outcomes:
+    with closing(cluster.outcomes(tasks, lambda: driver.is_cancelled, driver.update)) as outcomes:
         for index, outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
             driver.update(index, outcome)
-    if driver.is_cancelled():
+    if driver.is_cancelled:
         raise KeyboardInterrupt

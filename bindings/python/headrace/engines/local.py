@@ -12,7 +12,7 @@ from typing import Any
 
 from headrace._native import PipelineError
 from headrace.engines._watched import WatchedEngine, run_in_worker
-from headrace.pipe import Pipe
+from headrace.pipe import _ROLES, Pipe
 from headrace.report import PipeReport
 
 
@@ -48,7 +48,7 @@ class MultiProcessEngine(WatchedEngine):
         self._workers: dict[Connection, tuple[int, BaseProcess]] = {}
 
     def _launch(self, pipes: dict[int, Pipe]) -> None:
-        adapters = [a for pipe in pipes.values() for a in (pipe.input_adapter, pipe.output_adapter)]
+        adapters = [getattr(pipe, role) for pipe in pipes.values() for role in _ROLES]
         is_loaded = "deltalake" in sys.modules or "pyiceberg" in sys.modules
         needs_spawn = is_loaded and any(hasattr(adapter, "_needs_spawn") for adapter in adapters)
         context: Any = multiprocessing.get_context("spawn" if needs_spawn else None)

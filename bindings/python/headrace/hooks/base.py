@@ -18,6 +18,9 @@ class HookPriority:
 
 
 class _Hook:
+    needs_all_rows = False
+    """True if one instance must see every row, so that its work is never sharded."""
+
     def __init__(self, priority: int = HookPriority.NORMAL) -> None:
         self.priority = priority
 

@@ -17,6 +17,21 @@ _Item = TypeVar("_Item")
 _Path = str | os.PathLike[str]
 
 
+class _DefaultText(str):
+    """ZooPipe's default for an argument, which here leaves it to the file."""
+
+
+class _DefaultCount(int):
+    """The same for a number."""
+
+
+_COMMA, _NO_ROWS = _DefaultText(","), _DefaultCount(0)
+
+
+def _if_given(value: _Item) -> _Item | None:
+    return None if isinstance(value, _DefaultText | _DefaultCount) else value
+
+
 class BaseInputAdapter:
     """To write a source, implement `read`. To wrap another, return its `get_native_reader()`."""
 

@@ -3,7 +3,7 @@
 import os
 
 from headrace import _native
-from headrace.input_adapter.base import _Path, _TextInputAdapter
+from headrace.input_adapter.base import _COMMA, _NO_ROWS, _if_given, _Path, _TextInputAdapter
 
 
 class CSVInputAdapter(_TextInputAdapter):
@@ -16,9 +16,9 @@ class CSVInputAdapter(_TextInputAdapter):
     def __init__(
         self,
         source: _Path,
-        delimiter: str = ",",
+        delimiter: str = _COMMA,
         quotechar: str = '"',
-        skip_rows: int = 0,
+        skip_rows: int = _NO_ROWS,
         fieldnames: list[str] | None = None,
         generate_ids: bool = True,
         limit: int | None = None,
@@ -41,9 +41,9 @@ class CSVInputAdapter(_TextInputAdapter):
     def get_native_reader(self) -> _native.Reader:
         settings = {
             "format": "csv",
-            "delimiter": None if self.delimiter == "," else self.delimiter,
+            "delimiter": _if_given(self.delimiter),
             "quote": self.quotechar,
-            "skip_rows": self.skip_rows or None,
+            "skip_rows": _if_given(self.skip_rows),
             "header": self.fieldnames,
             "encoding": self.encoding,
         }
@@ -63,7 +63,7 @@ class CSVInputAdapter(_TextInputAdapter):
 
     @staticmethod
     def count_rows(
-        source: _Path, delimiter: str = ",", quotechar: str = '"', has_header: bool = True
+        source: _Path, delimiter: str = _COMMA, quotechar: str = '"', has_header: bool = True
     ) -> int:
         from headrace.pipe import Pipe
 

@@ -3,7 +3,7 @@
 import os
 
 from headrace import _native
-from headrace.input_adapter.base import BaseInputAdapter, _Path
+from headrace.input_adapter.base import _NO_ROWS, BaseInputAdapter, _if_given, _Path
 
 
 class ExcelInputAdapter(BaseInputAdapter):
@@ -13,7 +13,7 @@ class ExcelInputAdapter(BaseInputAdapter):
         self,
         source: _Path,
         sheet: str | int | None = None,
-        skip_rows: int = 0,
+        skip_rows: int = _NO_ROWS,
         fieldnames: list[str] | None = None,
         generate_ids: bool = True,
     ) -> None:
@@ -31,7 +31,7 @@ class ExcelInputAdapter(BaseInputAdapter):
         settings = {
             "format": "xlsx",
             "sheet": sheet,
-            "skip_rows": self.skip_rows or None,
+            "skip_rows": _if_given(self.skip_rows),
             "header": self.fieldnames,
         }
         return self._with_ids(_native.Reader.file(self.source_path, settings))

@@ -15,6 +15,7 @@ from headrace import _native
 from headrace._collector import patient
 from headrace._errors import require
 from headrace._native import ConfigError, Scope, Stepwise
+from headrace._surroundings import export_variables
 from headrace.oaa import _commands, _events, _imports
 from headrace.oaa._registry import Function, OAAHookEvent, registry
 from headrace.oaa.settings import _mapping, config
@@ -127,9 +128,7 @@ class Integration:
     @contextlib.contextmanager
     def _hosting(self) -> Iterator[None]:
         """While modules run they share the run's variables, and cannot print into its data."""
-        os.environ.update(
-            pair for pair in self._scope.variables() if pair[0] and "=" not in pair[0]
-        )
+        export_variables(self._scope)
         before = dict(os.environ)
         with contextlib.ExitStack() as diverted:
             diverted.callback(sys.stdout.flush)

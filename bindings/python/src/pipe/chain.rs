@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use headrace::{BaseHook, Batch, Control, Error, Result, Store};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::PyDict;
 
 use super::layout::Gathered;
+use super::row_hooks::RowHooks;
 use crate::adapters::{Layout, Objects, Reader};
 use crate::class_hook::run_on_arrow;
-use crate::entries::{self, Unwrapper, Wrapper};
+use crate::entries::Wrapper;
 use crate::errors::{OrRaise, in_python};
 use crate::from_python::{FromPython, Style};
+use crate::rows::Dicts;
 use crate::to_python::ToPython;
 
 const FIRST: &str = "first position";
@@ -126,11 +128,24 @@ impl Chain {
         let [output, errors] = self.layouts;
         let (mut good, mut failed) = (Gathered::new(py, output), Gathered::new(py, errors));
         if self.takes_rows && batch.num_rows() > 0 {
-            let (wrapper, sides) =
-                (Wrapper::new(py, first, self.generate_ids)?, [&mut good, &mut failed]);
+            // What an Arrow hook returns stays one batch.
+            let batch_size =
+                if self.arrow_hooks.is_empty() { self.batch_size } else { batch.num_rows() };
+            let (wrapper, control) = (Wrapper::new(py, first, self.generate_ids)?, &self.control);
+            let hooks = RowHooks {
+                chain,
+                control,
+                batch_size,
+                wrapper,
+                at,
+                good: &mut good,
+                failed: &mut failed,
+            };
             match objects {
-                Some(rows) => self.process(store, wrapper, rows.into_iter().map(Ok), sides, at)?,
-                None => self.process(store, wrapper, convert.each_dict(&batch)?, sides, at)?,
+                Some(rows) => {
+                    hooks.run(Vec::from_iter(rows.into_iter().map(Ok)).into_iter(), store)?
+                }
+                None => hooks.run(Dicts::new(convert, &batch)?.remembering(batch_size), store)?,
             }
         } else if objects.is_some() || matches!(output, Some(Layout::Objects | Layout::Messages)) {
             let rows = objects.map_or_else(|| convert.dicts(&batch), Ok)?;
@@ -145,49 +160,6 @@ impl Chain {
             return Ok(Routed { good, failed: Batch::with_no_rows(&[]) });
         }
         Ok(Routed { good: good.finish(py)?, failed: failed.finish(py)? })
-    }
-
-    /// Calls the row hooks on each batch of `rows`. A row of the next batch is made as one of the
-    /// last is freed, so that it gets memory that is in the cache, and if it can, the same entry.
-    fn process<'py>(
-        &self,
-        mut store: Bound<'py, PyDict>,
-        mut wrapper: Wrapper<'py>,
-        mut rows: impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
-        [good, failed]: [&mut Gathered<'py>; 2],
-        at: &Cell<usize>,
-    ) -> PyResult<()> {
-        let (py, chain) = (store.py(), self.chain.bind(store.py()));
-        // What an Arrow hook returns stays one batch.
-        let size = if self.arrow_hooks.is_empty() { self.batch_size } else { usize::MAX };
-        let unwrapper = Unwrapper::new(py)?;
-        let mut entries = wrapper.wrap_all(rows.by_ref().take(size))?;
-        loop {
-            let processed = chain.call_method1("process", (entries, store))?;
-            let (before, mut coming) = ((good.count, failed.count), rows.by_ref().take(size));
-            let mut next = Vec::new();
-            for entry in entries::taken_from(processed)? {
-                let made = if let Some(row) = wrapper.row_if_as_new(&entry) {
-                    good.push(row)?;
-                    coming.next().map(|row| wrapper.refill(entry.cast_into()?, row?))
-                } else {
-                    let (row, has_failed) = unwrapper.unwrap(&{ entry })?;
-                    if has_failed { &mut *failed } else { &mut *good }.push(row)?;
-                    coming.next().map(|row| wrapper.wrap(row?))
-                };
-                next.extend(made.transpose()?);
-            }
-            coming.try_for_each(|row| wrapper.wrap(row?).map(|entry| next.push(entry)))?;
-            chain.call_method1("count", (good.count - before.0, failed.count - before.1))?;
-            if next.is_empty() {
-                return Ok(());
-            }
-            if self.control.is_cancelled() {
-                return Err(Error::interrupted()).or_raise();
-            }
-            at.set(at.get() + size);
-            (entries, store) = (PyList::new(py, next)?, PyDict::new(py));
-        }
     }
 }
 
@@ -256,7 +228,7 @@ impl BaseHook for Unread {
         in_python(|py| {
             self.0.call_method1(py, "count", (0, batch.num_rows()))?;
             let mut rows = Gathered::new(py, Some(self.1));
-            ToPython::new(py).each_dict(&batch)?.try_for_each(|row| rows.push(row?))?;
+            Dicts::new(ToPython::new(py), &batch)?.try_for_each(|row| rows.push(row?))?;
             rows.finish(py)
         })
     }

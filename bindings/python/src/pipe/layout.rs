@@ -14,6 +14,7 @@ use pyo3::types::{PyBytes, PyList, PyString};
 use crate::adapters::{Layout, Objects};
 use crate::errors::OrRaise;
 use crate::from_python::{FromPython, Style, write_json};
+use crate::rows::Given;
 
 /// The rows for one output, if there is one, on their way into a batch.
 pub(super) struct Gathered<'py> {
@@ -31,9 +32,15 @@ impl<'py> Gathered<'py> {
     }
 
     pub(super) fn push(&mut self, row: Bound<'py, PyAny>) -> PyResult<()> {
+        self.push_beside(row, Given::default())
+    }
+
+    /// `given` is what the row most likely still has.
+    #[inline]
+    pub(super) fn push_beside(&mut self, row: Bound<'py, PyAny>, given: Given) -> PyResult<()> {
         self.count += 1;
         match &mut self.cells {
-            Some(cells) => cells.push_dict(&row)?,
+            Some(cells) => cells.push_beside(&row, given)?,
             None => self.whole.push(row),
         }
         Ok(())

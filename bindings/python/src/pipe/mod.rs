@@ -3,6 +3,7 @@
 mod chain;
 mod layout;
 mod rebatch;
+mod row_hooks;
 
 use chain::{Chain, Side, Unread};
 use headrace::{Batch, Context, Encoder, Graph, Result, RunOptions, Sink};

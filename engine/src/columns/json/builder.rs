@@ -1,9 +1,11 @@
 //! Builds one column from values of any type, and changes none of them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, NullArray, NullBufferBuilder,
+    StringArray,
 };
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field};
@@ -25,6 +27,8 @@ enum Cells {
     Int(Vec<i64>),
     Float(Vec<f64>),
     Str(Texts),
+    /// Text, then some rows of another column that are still to be copied.
+    Copying(Texts, StringArray, Range<usize>),
     Json(Texts),
 }
 
@@ -65,6 +69,41 @@ impl ColumnBuilder {
         self.nulls.append_non_null();
     }
 
+    /// Appends a cell of `source`. Cells that follow each other there are copied in one step.
+    #[inline(always)]
+    pub fn push_cell_of(&mut self, source: &StringArray, row: usize) {
+        match &mut self.cells {
+            Cells::Copying(_, from, rows)
+                if rows.end == row
+                    && from.value_offsets().as_ptr() == source.value_offsets().as_ptr()
+                    && from.value_data().as_ptr() == source.value_data().as_ptr() =>
+            {
+                rows.end += 1;
+                self.nulls.append(source.is_valid(row));
+            }
+            _ => self.start_copying(source, row),
+        }
+    }
+
+    fn start_copying(&mut self, source: &StringArray, row: usize) {
+        self.finish_copying();
+        match &mut self.cells {
+            _ if source.is_null(row) => self.push_null(),
+            Cells::Str(cells) => {
+                self.cells = Cells::Copying(std::mem::take(cells), source.clone(), row..row + 1);
+                self.nulls.append_non_null();
+            }
+            _ => self.push_str(source.value(row)),
+        }
+    }
+
+    fn finish_copying(&mut self) {
+        if let Cells::Copying(cells, from, rows) = &mut self.cells {
+            cells.extend_from(from, rows.clone());
+            self.cells = Cells::Str(std::mem::take(cells));
+        }
+    }
+
     /// Appends compact, valid JSON: an object, an array, or a number that fits no other method.
     pub fn push_json(&mut self, json: &str) {
         self.push(&if json == "null" { Value::Null } else { Value::Nested(json.into()) });
@@ -95,6 +134,10 @@ impl ColumnBuilder {
 
     #[cold]
     fn push_new_type(&mut self, value: &Value) {
+        if matches!(self.cells, Cells::Copying(..)) {
+            self.finish_copying();
+            return self.push_any(value);
+        }
         let rows = self.nulls.len();
         self.cells = match (&self.cells, value) {
             (Cells::Null, Value::Bool(_)) => Cells::Bool(vec![false; rows]),
@@ -118,7 +161,7 @@ impl ColumnBuilder {
                 Cells::Int(cells) => Value::Int(cells[row]),
                 Cells::Float(cells) => Value::Float(cells[row]),
                 Cells::Str(cells) => Value::Str(cells.get(row).into()),
-                Cells::Null | Cells::Json(_) => unreachable!("these take any value as they are"),
+                _ => unreachable!("the others take any value"),
             };
             if self.nulls.is_valid(row) {
                 value.write(&mut json.bytes);
@@ -137,6 +180,7 @@ impl ColumnBuilder {
     }
 
     fn append_nulls_to(&mut self, rows: usize) {
+        self.finish_copying();
         self.nulls.append_n_nulls(rows - self.nulls.len());
         match &mut self.cells {
             Cells::Null => {}
@@ -144,6 +188,7 @@ impl ColumnBuilder {
             Cells::Int(cells) => cells.resize(rows, 0),
             Cells::Float(cells) => cells.resize(rows, 0.0),
             Cells::Str(cells) | Cells::Json(cells) => cells.pad_to(rows),
+            Cells::Copying(..) => unreachable!("copying has finished"),
         }
     }
 
@@ -153,6 +198,7 @@ impl ColumnBuilder {
         if let Some(error) = self.error {
             return Err(in_column(error));
         }
+        self.finish_copying();
         let rows = self.nulls.len();
         let nulls = self.nulls.finish();
         let array: ArrayRef = match self.cells {
@@ -160,7 +206,9 @@ impl ColumnBuilder {
             Cells::Bool(cells) => Arc::new(BooleanArray::new(cells.into(), nulls)),
             Cells::Int(cells) => Arc::new(Int64Array::new(cells.into(), nulls)),
             Cells::Float(cells) => Arc::new(Float64Array::new(cells.into(), nulls)),
-            Cells::Str(cells) => cells.finish(nulls).map_err(in_column)?,
+            Cells::Str(cells) | Cells::Copying(cells, ..) => {
+                cells.finish(nulls).map_err(in_column)?
+            }
             Cells::Json(cells) => {
                 return Ok((inferred_field(name), cells.finish(nulls).map_err(in_column)?));
             }

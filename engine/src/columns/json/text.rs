@@ -1,5 +1,6 @@
 //! JSON strings, and the buffers of a text column.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringArray};
@@ -72,6 +73,12 @@ pub(crate) struct Texts {
     offsets: Vec<i32>,
 }
 
+impl Default for Texts {
+    fn default() -> Self {
+        Self::empty_cells(0)
+    }
+}
+
 impl Texts {
     /// Starts with that many empty cells.
     pub(crate) fn empty_cells(cells: usize) -> Self {
@@ -88,6 +95,14 @@ impl Texts {
     pub(crate) fn push(&mut self, text: &str) {
         self.bytes.extend_from_slice(text.as_bytes());
         self.end_cell();
+    }
+
+    pub(crate) fn extend_from(&mut self, source: &StringArray, rows: Range<usize>) {
+        let offsets = &source.value_offsets()[rows.start..=rows.end];
+        let (start, end) = (offsets[0], offsets[rows.len()]);
+        let shift = (self.bytes.len() as i32).wrapping_sub(start);
+        self.bytes.extend_from_slice(&source.value_data()[start as usize..end as usize]);
+        self.offsets.extend(offsets[1..].iter().map(|offset| offset.wrapping_add(shift)));
     }
 
     /// Adds empty cells until there are `cells`.

@@ -14,6 +14,10 @@ const SAMPLE: usize = 256;
 /// A sample with fewer repeats comes from some 8,000 distinct values or more.
 const LEAST_REPEATS: usize = 4;
 
+/// A second look, for a column whose repeats are those of a few values, such as blanks.
+const CHECKPOINT: usize = 1024;
+const MOST_AT_CHECKPOINT: usize = 896;
+
 /// A physical array as its distinct values and, for each element, which of them it is.
 pub(super) struct Dictionary {
     pub(super) values: ArrayRef,
@@ -28,12 +32,21 @@ impl Dictionary {
         {
             return Ok(None);
         }
-        Self::of_at_most(values, SAMPLE.max(values.len() / 2))
+        let limit = SAMPLE.max(values.len() / 2);
+        Self::within(
+            values,
+            |row| if row < CHECKPOINT { limit.min(MOST_AT_CHECKPOINT) } else { limit },
+        )
     }
 
     /// The dictionary of a physical array, unless it has more than `limit` distinct values.
     pub(super) fn of_at_most(values: &dyn Array, limit: usize) -> Result<Option<Self>> {
-        let limit = limit.min(u16::MAX.into());
+        Self::within(values, |_| limit)
+    }
+
+    /// `limit` says how many distinct values there may be up to each row.
+    fn within(values: &dyn Array, limit: impl Fn(usize) -> usize) -> Result<Option<Self>> {
+        let limit = |row| limit(row).min(u16::MAX.into());
         let numbered = match values.data_type() {
             DataType::Boolean => None,
             DataType::Binary => {
@@ -104,16 +117,17 @@ impl Hash for Text<'_> {
 /// Numbers keys in order of appearance. Returns where each first appears, and every key's number.
 fn number<K: Hash + Eq>(
     keys: impl ExactSizeIterator<Item = K>,
-    limit: usize,
+    limit: impl Fn(usize) -> usize,
 ) -> Option<(Vec<u32>, Vec<u16>)> {
     let hasher = foldhash::fast::RandomState::default();
-    let mut numbers = hashbrown::HashMap::with_capacity_and_hasher(limit.min(4 * SAMPLE), hasher);
+    let mut numbers =
+        hashbrown::HashMap::with_capacity_and_hasher(limit(0).min(CHECKPOINT), hasher);
     let mut first_rows = Vec::new();
     let mut codes = vec![0; keys.len()];
     for (row, (key, code)) in keys.zip(&mut codes).enumerate() {
         *code = match numbers.get(&key) {
             Some(&known) => known,
-            None if first_rows.len() == limit => return None,
+            None if first_rows.len() >= limit(row) => return None,
             None => {
                 let next = first_rows.len() as u16;
                 first_rows.push(row as u32);

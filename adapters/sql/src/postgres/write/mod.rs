@@ -13,7 +13,8 @@ use postgres::Client;
 
 use super::encode::{Encoded, as_text, type_name};
 use super::{Server, quoted, quoted_table, said, said_in_copy};
-use crate::kind::{Kind, expect_keys, opened, staging_name, table_exists};
+use crate::kind::Kind;
+use crate::load::{expect_keys, opened, staging_name, table_exists};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 /// Orders the rows of an upsert, so that the last of a key wins.

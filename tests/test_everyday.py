@@ -1,0 +1,233 @@
+"""One table, one pipeline and its variables, saved as people and their programs save them.
+
+Each gives the clean files' result, in an ordinary pipeline and in an OAA one, or a message that
+names the cause.
+"""
+
+import codecs
+import datetime
+import io
+import json
+
+import openpyxl
+import pytest
+
+NAMES = ["id", "name", "active", "hired", "salary"]
+ROWS = [
+    ["u1", "Zoë O'Neil", "true", "2024-03-05", "1200.5"],
+    ["u2", "Al Roy", "false", "2023-12-31", "980"],
+]
+SOURCE = """\
+sources:
+  people:
+    path: ${FILE}
+    schema: {id: string, name: string, active: bool, hired: date, salary: float64}
+"""
+PIPELINES = {
+    "ordinary": SOURCE + "sinks:\n  out: {input: people, path: '-', format: jsonl}\n",
+    "oaa": """\
+app: {name: Staff, application_type: Staff}
+sources:
+  people:
+    path: ${FILE}
+    destination: LocalUser
+    field_mapping:
+      id: {destination_field: unique_id}
+      name: {destination_field: name}
+      active: {destination_field: is_active}
+      hired: {destination_field: created_at, transforms: [{name: date_convert}]}
+      salary: {destination_field: salary, custom_type: NUMBER}
+""",
+}
+
+
+def table(rows=ROWS, names=NAMES, between=",", end="\n", above=""):
+    return above + "".join(between.join(row) + end for row in [names, *rows])
+
+
+def with_column(name, *cells):
+    at = NAMES.index(name)
+    return [[*row[:at], cell, *row[at + 1 :]] for row, cell in zip(ROWS, cells, strict=True)]
+
+
+def workbook(*rows):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def utf16(text):
+    return codecs.BOM_UTF16_LE + text.encode("utf-16le")
+
+
+QUOTED = [[f'"{cell}"' for cell in row] for row in [NAMES, *ROWS]]
+OBJECTS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
+TYPED = [
+    row | {"active": row["active"] == "true", "salary": float(row["salary"])} for row in OBJECTS
+]
+SHOUTED = [{key.upper(): value for key, value in row.items()} for row in OBJECTS]
+LINES = [json.dumps(row) for row in TYPED]
+CELLS = [[*(row | {"hired": datetime.date.fromisoformat(row["hired"])}).values()] for row in TYPED]
+SAME = {
+    "semicolons.csv": table(between=";", end="\r\n"),
+    "tabs.csv": table(between="\t", end="\r"),
+    "UPPER.CSV": table(names=[name.upper() for name in NAMES]),
+    "padded header.csv": table(names=[f" {name.title()} " for name in NAMES]),
+    "space after comma.csv": table(between=", "),
+    "space before quote.csv": table(QUOTED[1:], QUOTED[0], between=", "),
+    "spaced pipes.csv": table(between=" | "),
+    "spaced under a title.csv": table(between=", ", above="Staff list\n\n"),
+    "excel utf8.csv": codecs.BOM_UTF8 + table(end="\r\n", above="sep=,\r\n").encode(),
+    "excel unicode.csv": utf16(table(between="\t", end="\r\n")),
+    "title.csv": table([ROWS[0], [""] * 5, ROWS[1], [""]], above="Staff list,,,,\n,,,,\n"),
+    "powershell.csv": table(QUOTED[1:], QUOTED[0], above="#TYPE System.Management.PSObject\n"),
+    "yes and no.csv": table(with_column("active", "YES", "n")),
+    "spelled dates.csv": table(with_column("hired", "5 Mar 2024", "2023/12/31")),
+    "spelled numbers.csv": table(with_column("salary", "1.2005E+03", " 980.00")),
+    "indented.json": json.dumps(TYPED, indent=2).replace("\n", "\r\n"),
+    "all text.json": codecs.BOM_UTF8 + json.dumps(OBJECTS, ensure_ascii=False).encode(),
+    "upper keys.json": json.dumps(SHOUTED),
+    "powershell.json": utf16(json.dumps(TYPED, indent=4)),
+    "really lines.json": "\n".join(LINES),
+    "blank lines.jsonl": "\r\n\r\n".join(["", *LINES, ""]),
+    "really an array.jsonl": json.dumps(TYPED),
+    "typed.xlsx": workbook(NAMES, *CELLS),
+    "all text.xlsx": workbook([name.title() for name in NAMES], *ROWS),
+    "title.xlsx": workbook(["Staff list"], [], *([None, *row] for row in [NAMES, *CELLS])),
+}
+NAMED = {
+    "ansi.csv": (table().encode("cp1252"), "encoding"),
+    "day first.csv": (table(with_column("hired", "05/03/2024", "31/12/2023")), "`format`"),
+    "serial dates.csv": (table(with_column("hired", "45356", "45291")), "hired"),
+    "decimal comma.csv": (table(with_column("salary", "1200,5", "980"), between=";"), "salary"),
+    "currency.csv": (table(with_column("salary", "$1200.50", "$980")), "salary"),
+    "unquoted comma.csv": (table(with_column("name", "O'Neil, Zoë", "Al")), "needs quotes"),
+    "wide title.csv": (table(above="Staff,list,as,of,today\n"), "`Staff`, `list`"),
+    "renamed workbook.csv": (workbook(NAMES, *ROWS), "workbook"),
+    "single quotes.json": (str(OBJECTS), "single quotes.json:1"),
+    "formula.xlsx": (workbook(NAMES, *with_column("salary", "=1+1", 2)), "no saved result"),
+}
+
+
+@pytest.fixture(params=PIPELINES)
+def pipeline(request):
+    return PIPELINES[request.param]
+
+
+def run(project, pipeline, file=None, status=0):
+    project.write("pipeline.yaml", pipeline)
+    is_oaa = b"app" in (project / "pipeline.yaml").read_bytes().replace(b"\0", b"")
+    flags = ["--no-push", "--print-json"] if is_oaa else []
+    env = {"FILE": file} if file else {}
+    return project.command("run", "pipeline.yaml", *flags, env=env, status=status)
+
+
+def result(*arguments):
+    return [json.loads(line) for line in run(*arguments).stdout.splitlines()]
+
+
+@pytest.fixture
+def clean(project, pipeline):
+    project.write("clean file.csv", table())
+    return result(project, pipeline, "clean file.csv")
+
+
+def save(project, name, content):
+    project.write(name, content if isinstance(content, bytes) else content.encode())
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_table_gives_the_clean_result(project, pipeline, clean, name):
+    save(project, name, SAME[name])
+    assert result(project, pipeline, name) == clean
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_a_table_that_cannot_be_read_so_names_the_cause(project, pipeline, name):
+    content, cause = NAMED[name]
+    save(project, name, content)
+    assert cause in run(project, pipeline, name, status=1 + ("title" in name)).stderr
+
+
+def test_spaces_stay_if_the_delimiter_is_given_or_a_row_lacks_them(project):
+    copy = "sources: {a: {path: in.csv, %s}}\nsinks: {b: {input: a, path: out.jsonl}}"
+    project.write("in.csv", "a, b\n1, 2\n")
+    project.run(copy % "delimiter: ','")
+    assert project.rows() == [{"a": "1", " b": " 2"}]
+    project.write("in.csv", "a,b\n1, 2\n")
+    project.run(copy % "")
+    assert project.rows() == [{"a": "1", "b": " 2"}]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        (with_column("id", "u1 ", "u2"), "spaces around them"),
+        (with_column("id", "1.0", "2.0"), "a spreadsheet has rewritten"),
+        (with_column("id", "1.23E+11", "7"), "a spreadsheet has rewritten"),
+        ([*ROWS, ["Total", "", "", "", "2180.5"]], "totals row"),
+        (with_column("hired", "05.03.2024", "01.12.2023"), "month first"),
+    ],
+)
+def test_what_oaa_sends_as_written_but_doubts(project, rows, warning):
+    project.write("in.csv", table(rows))
+    assert warning in run(project, PIPELINES["oaa"], "in.csv").stderr
+
+
+YAML = {
+    "windows": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
+    "utf-16": utf16,
+    "marks and comments": lambda text: f"---\n# Staff\n\n{text}...\n".encode(),
+    "trailing spaces": lambda text: text.replace("\n", "  \n\n").encode(),
+    "wider indent": lambda text: text.replace("  ", "    ").encode(),
+    "type in capitals": lambda text: (
+        text.replace("bool", "BOOL").replace("LocalU", "localu").encode()
+    ),
+}
+WRONG_YAML = {
+    "tabs": (lambda text: text.replace("  ", "\t"), "tab"),
+    "key in capitals": (lambda text: text.replace("path:", "Path:"), "`path`"),
+    "no space": (lambda text: text.replace("path: $", "path:$"), "pipeline.yaml:"),
+    "curly quotes": (lambda text: text.replace("${FILE}", "“${FILE}”"), "“clean file.csv”"),
+}
+
+
+@pytest.mark.parametrize("saved", YAML.values(), ids=YAML)
+def test_a_pipeline_gives_the_clean_result(project, pipeline, clean, saved):
+    assert result(project, saved(pipeline), "clean file.csv") == clean
+
+
+@pytest.mark.parametrize(("typed", "cause"), WRONG_YAML.values(), ids=WRONG_YAML)
+def test_a_mistyped_pipeline_names_the_cause(project, pipeline, clean, typed, cause):
+    assert cause in run(project, typed(pipeline), "clean file.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + b"FILE=clean file.csv\r\n",
+        utf16("FILE=clean file.csv\r\n"),
+        b"# Input\n\n  FILE = clean file.csv  # today's\n",
+        b"export FILE='clean file.csv'",
+        b"SET FILE=clean file.csv\r\n",
+        b'set "FILE=clean file.csv"\r\n',
+        b'$env:FILE = "clean file.csv"\r\n',
+    ],
+)
+def test_variables_give_the_clean_result(project, pipeline, clean, saved):
+    project.write(".env", saved)
+    assert result(project, pipeline) == clean
+
+
+@pytest.mark.parametrize(("saved", "cause"), [("FILE: a.csv", ".env:1"), ("file=a.csv", "`file`")])
+def test_mistyped_variables_name_the_cause(project, pipeline, saved, cause):
+    project.write(".env", saved)
+    assert cause in run(project, pipeline, status=2).stderr
+
+
+def test_a_title_as_wide_as_the_table_is_doubted(project):
+    project.write("in.csv", table(above="Staff,list,as,of,today\n"))
+    done = project.run("sources: {a: {path: in.csv}}\nsinks: {b: {input: a, path: out.jsonl}}")
+    assert "set `skip_rows: 1`" in done.stderr
