@@ -1,10 +1,11 @@
-"""Measurements that need a server or a cluster: scenarios.py [NAME...].
+"""Measurements that are no race: scenarios.py [NAME...].
 
 Exits 0 if every target is met.
 `postgres` needs `psql`, and in $POSTGRES_URL a database in which it may replace `race_orders`.
 """
 
 import contextlib
+import itertools
 import os
 import statistics
 import subprocess
@@ -14,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import make_data
-from measure import CACHE, measure
+from measure import CACHE, measure, run_once
 from races import HEADRACE, PYTHON, RACES, Command
 
 RUN = [HEADRACE, "run", "pipeline.yaml"]
@@ -92,9 +93,12 @@ def cluster() -> bool:
     data, ratios = make_data.ensure(CACHE, "orders", 1_000_000), []
     for kind in ("ray", "dask"):
         printed = once([PYTHON, "cluster.py", "headrace", kind], "hook", DATA=data)[2]
-        one, two = map(float, printed.split()[-2:])
-        ratios.append(one / two)
-        print(f"cluster: {kind} {one:.2f} s, on two {two:.2f} s, {one / two:.2f}x (target 1.6x)")
+        one, unconfined, two = map(float, printed.split()[-3:])
+        ratios.append(unconfined / two)
+        print(
+            f"cluster: two {kind} workers {two:.2f} s; one {unconfined:.2f} s, "
+            f"{unconfined / two:.2f}x (target 1.6x); one on one core {one:.2f} s, {one / two:.2f}x"
+        )
     return min(ratios) >= 1.6
 
 
@@ -106,8 +110,29 @@ def floor() -> bool:
     return True
 
 
+def growth() -> bool:
+    """Each race at its size and at ten times that. An OAA model is not streamed, so it may grow."""
+    met = []
+    for (kind, rows), names in itertools.groupby(RACES, lambda n: (RACES[n].data, RACES[n].rows)):
+        data = make_data.ensure(CACHE, kind, rows)
+        with tempfile.TemporaryDirectory(dir=CACHE) as larger:
+            make_data.repeat_tenfold(data, Path(larger))
+            for name in names:
+                race, turns = RACES[name], (data, data, Path(larger), data)
+                _, before, large, after = (run_once(race, race.ours, at, False) for at in turns)
+                seconds, peak = (before.seconds + after.seconds) / 2, before.peak_mb
+                print(
+                    f"growth: {name} {seconds:.2f} s {peak:.0f} MB, tenfold {large.seconds:.2f} s "
+                    f"{large.peak_mb:.0f} MB, {large.seconds / seconds:.1f}x the time",
+                    flush=True,
+                )
+                is_flat = kind == "identities" or large.peak_mb <= 1.3 * peak
+                met.append(is_flat and large.seconds <= 13 * seconds)
+    return all(met)
+
+
 if __name__ == "__main__":
-    scenarios = {each.__name__: each for each in (fetch, spill, push, postgres, cluster, floor)}
+    scenarios = {f.__name__: f for f in (fetch, spill, push, postgres, cluster, floor, growth)}
     if unknown := set(sys.argv[1:]) - set(scenarios):
         sys.exit(f"no scenario {min(unknown)}; choose from {', '.join(scenarios)}")
     met = [scenarios[name]() for name in sys.argv[1:] or scenarios]

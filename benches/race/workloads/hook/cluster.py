@@ -1,19 +1,35 @@
-"""Prints the seconds of job.py's pipe on one worker and on two: cluster.py headrace ray|dask."""
+"""Times job.py's pipe on a local cluster: cluster.py headrace ray|dask.
 
+Prints the seconds for one worker with one core, one worker with two, and two workers with two.
+"""
+
+import contextlib
 import os
 import runpy
+import statistics
 import sys
 import time
 
 import headrace
+import psutil
 from headrace.engines.dask import DaskEngine
 from headrace.engines.ray import RayEngine
 
 # Loaded so, the class is sent by value, and workers need not import job.py.
 Pseudonymise = runpy.run_path("job.py")["Pseudonymise"]
+CORES = sorted(os.sched_getaffinity(0))
 
 
-def seconds(engine, workers):
+def confine(cores):
+    """Holds the driver and the whole cluster to that many cores."""
+    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+            for thread in process.threads():
+                os.sched_setaffinity(thread.id, CORES[:cores])
+
+
+def seconds(engine, workers, cores):
+    confine(cores)
     pipe = headrace.Pipe(
         headrace.CSVInputAdapter(os.environ["DATA"] + "/orders.csv"),
         headrace.JSONOutputAdapter(os.environ["OUT"], format="jsonl"),
@@ -26,5 +42,7 @@ def seconds(engine, workers):
 
 if __name__ == "__main__":
     engine = RayEngine(num_cpus=2) if sys.argv[2] == "ray" else DaskEngine(n_workers=2)
-    seconds(engine, 2)  # Starts the cluster and its workers.
-    print(*(min(seconds(engine, workers) for _ in range(2)) for workers in (1, 2)))
+    seconds(engine, 2, 2)  # Starts the cluster and its workers.
+    # Taking turns lets a slow spell of the machine hit each alike.
+    laps = [[seconds(engine, *each) for each in ((1, 1), (1, 2), (2, 2))] for _ in range(3)]
+    print(*map(statistics.median, zip(*laps, strict=True)))
