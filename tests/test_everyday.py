@@ -50,12 +50,18 @@ def with_column(name, *cells):
     return [[*row[:at], cell, *row[at + 1 :]] for row, cell in zip(ROWS, cells, strict=True)]
 
 
-def workbook(*rows):
+def workbook(*rows, edit=None):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
         book.active.append(row)
+    edit and edit(book)
     book.save(saved)
     return saved.getvalue()
+
+
+def hide_a_first_sheet(book):
+    book.create_sheet("Old", 0).sheet_state = "hidden"
+    book.active = 1
 
 
 def utf16(text):
@@ -95,6 +101,8 @@ SAME = {
     "really an array.jsonl": json.dumps(TYPED),
     "typed.xlsx": workbook(NAMES, *CELLS),
     "all text.xlsx": workbook([name.title() for name in NAMES], *ROWS),
+    "hidden sheet.xlsx": workbook(NAMES, *CELLS, edit=hide_a_first_sheet),
+    "zero width.csv": table(names=["\u200bid", *NAMES[1:]]),
     "title.xlsx": workbook(["Staff list"], [], *([None, *row] for row in [NAMES, *CELLS])),
 }
 NAMED = {
@@ -168,6 +176,8 @@ def test_spaces_stay_if_the_delimiter_is_given_or_a_row_lacks_them(project):
         (with_column("id", "1.0", "2.0"), "a spreadsheet has rewritten"),
         (with_column("id", "1.23E+11", "7"), "a spreadsheet has rewritten"),
         ([*ROWS, ["Total", "", "", "", "2180.5"]], "totals row"),
+        (with_column("id", "#N/A", "u2"), "a spreadsheet has rewritten"),
+        ([*ROWS, ["Made by HR", "", "", "", ""]], "footers"),
         (with_column("hired", "05.03.2024", "01.12.2023"), "month first"),
     ],
 )
@@ -227,7 +237,35 @@ def test_mistyped_variables_name_the_cause(project, pipeline, saved, cause):
     assert cause in run(project, pipeline, status=2).stderr
 
 
-def test_a_title_as_wide_as_the_table_is_doubted(project):
-    project.write("in.csv", table(above="Staff,list,as,of,today\n"))
-    done = project.run("sources: {a: {path: in.csv}}\nsinks: {b: {input: a, path: out.jsonl}}")
-    assert "set `skip_rows: 1`" in done.stderr
+DOUBTED = {
+    "wide title.csv": (table(above="Staff,list,as,of,today\n"), "`skip_rows: 1`"),
+    "short.csv": ("Staff list, March\nid,name\n1,Al\n", "`skip_rows: 1`"),
+    "groups.xlsx": (workbook(["Person", None, "Job", None, "Pay"], NAMES, *CELLS), "skip_rows"),
+    "no header.csv": (table(ROWS[1:], ROWS[0]), "`header: false`"),
+    "two exports.csv": (table() * 2, "csv:4: the row repeats the header"),
+    "ditto marks.csv": ('id,name,team\n1,A,IT\n2,B,"\n3,C,"\n', "csv:3: a quoted cell holds"),
+    "commas.tsv": (table(), "one column"),
+    "quoted lines.csv": ('"id,name"\n"1,A"\n', "one column"),
+    "two spellings.jsonl": ('{"id": 1}\n{"ID": 2}', "`ID` where others have `id`"),
+    "merged.xlsx": (
+        workbook(NAMES, *CELLS, edit=lambda book: book.active.merge_cells("C2:C3")),
+        "merged cells",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTED)
+def test_what_may_be_misread_is_warned_of(project, name):
+    content, cause = DOUBTED[name]
+    save(project, name, content)
+    copy = "sources: {a: {path: '${FILE}'}}\nsinks: {b: {input: a, path: out.jsonl}}"
+    assert cause in run(project, copy, name).stderr
+
+
+def test_a_quoted_windows_path_keeps_its_backslashes(project):
+    project.write(".env", b'A="C:\\new\\"\nB="\\\\srv\\temp"\nC="C:\\\\new"\nD="a\\nb"\n')
+    project.write("in.csv", "n\n1\n")
+    steps = "[{derive: {x: \"[getenv('A'), getenv('B'), getenv('C'), getenv('D')]\"}}]"
+    source = f"sources: {{a: {{path: in.csv, stream_transforms: {steps}}}}}"
+    project.run(source + "\nsinks: {b: {input: a, path: out.jsonl}}")
+    assert project.rows()[0]["x"] == ["C:\\new\\", r"\\srv\temp", r"C:\new", "a\nb"]

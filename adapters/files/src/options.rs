@@ -33,7 +33,7 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// JSON: where the list of records lies in the document, such as `data.items`.
     pub records_path: Option<String>,
-    /// Excel: the sheet, by its name or by its number from 0. The default is the first.
+    /// Excel: the sheet, by its name or by its number from 0. The default is the first that is not hidden.
     pub sheet: Option<String>,
     /// In Excel, whole numbers are floats too. In CSV, spaces after delimiters always stay.
     #[serde(skip)]

@@ -44,7 +44,10 @@ pub fn require(schema: &Schema, name: &str) -> Result<usize> {
 /// The columns that match `name` ignoring case and padding.
 pub fn resembling<'a>(schema: &'a Schema, name: &'a str) -> impl Iterator<Item = usize> + 'a {
     fn folded(name: &str) -> impl Iterator<Item = char> {
-        name.trim().chars().flat_map(char::to_lowercase)
+        // Editors leave byte order marks and zero-width spaces behind.
+        name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+            .chars()
+            .flat_map(char::to_lowercase)
     }
     (0..schema.fields().len()).filter(|&i| folded(schema.field(i).name()).eq(folded(name)))
 }

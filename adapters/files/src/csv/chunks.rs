@@ -28,6 +28,7 @@ pub(super) struct Row {
     /// Counted from the chunk's first line.
     pub(super) line: u32,
     pub(super) is_plain: bool,
+    pub(super) spans_lines: bool,
 }
 
 impl Row {
@@ -166,6 +167,7 @@ impl<F: FnMut(&mut Vec<u8>, usize) -> Result<usize>> Chunks<F> {
                             end: (len + record.len) as u32,
                             line: lines as u32,
                             is_plain: record.kind == Kind::Plain,
+                            spans_lines: record.lines > 1,
                         }),
                         Kind::Blank => {
                             let text = &self.rest()[len..][..record.len];

@@ -10,6 +10,7 @@ use headrace_engine::{Batch, Origins, Place, Reject, Result};
 use super::cells::{self, Cell, Form};
 use super::chunks::{Chunk, Row};
 use super::dialect::Dialect;
+use super::doubts::{Doubt, Doubts};
 
 /// Rows are cut up, and then copied column by column, in groups that fit the fastest cache.
 const GROUP_ROWS: usize = 128;
@@ -22,12 +23,9 @@ pub(super) struct Decoder {
     pub(super) pads_short_rows: bool,
     /// Added to the reason when a row has the wrong number of cells.
     pub(super) hint: Option<String>,
-}
-
-pub(super) struct Decoded {
-    pub(super) batch: Batch,
-    /// The lines of the rows that were padded.
-    pub(super) padded: Vec<u64>,
+    /// The header as it is written, if the file has one.
+    pub(super) header: Vec<u8>,
+    pub(super) doubts: Doubts,
 }
 
 pub(super) fn text_schema(names: impl IntoIterator<Item = impl Into<String>>) -> SchemaRef {
@@ -43,11 +41,11 @@ impl Decoder {
     }
 
     /// `text` is the chunk's own, found to be UTF-8.
-    pub(super) fn decode(&self, chunk: &Chunk, text: &str) -> Result<Decoded> {
+    pub(super) fn decode(&self, chunk: &Chunk, text: &str) -> Result<Batch> {
         let (width, rows) = (self.schema.fields().len(), chunk.rows.len());
         let mut columns: Vec<_> = (0..width).map(|_| Column::new(rows)).collect();
         let mut lines = Vec::with_capacity(rows);
-        let (mut rejects, mut padded) = (Vec::new(), Vec::new());
+        let mut rejects = Vec::new();
         let mut cells = vec![Cell::MISSING; width * rows.min(GROUP_ROWS)];
         for (index, group) in chunk.rows.chunks(GROUP_ROWS).enumerate() {
             let mut filled = 0;
@@ -62,8 +60,11 @@ impl Decoder {
                     }
                     if count < width {
                         slots[count..].fill(Cell::MISSING);
-                        padded.push(line);
+                        self.doubts.add(Doubt::Padded, line);
                     }
+                }
+                if let Some(doubt) = self.doubt(&chunk.text[row.range()], row, width) {
+                    self.doubts.add(doubt, line);
                 }
                 lines.push(line);
                 filled += width;
@@ -82,7 +83,7 @@ impl Decoder {
         let records = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)?;
         let mut batch = Batch::with_origins(records, Origins::new(self.place.clone(), lines))?;
         rejects.into_iter().for_each(|reject| batch.reject_unread(reject));
-        Ok(Decoded { batch, padded })
+        Ok(batch)
     }
 
     /// Puts the row's first cells in `slots`. Returns how many it has, and false if one is
@@ -106,6 +107,21 @@ impl Decoder {
             }),
         }
         (count, is_regular)
+    }
+
+    #[inline(always)]
+    fn doubt(&self, text: &[u8], row: &Row, width: usize) -> Option<Doubt> {
+        let is_like_row = |line: &[u8]| {
+            let delimiters = line.iter().filter(|byte| **byte == self.dialect.delimiter()[0]);
+            line.is_empty() || delimiters.count() + 1 == width
+        };
+        if row.spans_lines
+            && width > 2
+            && text.split(|b| matches!(b, b'\r' | b'\n')).all(is_like_row)
+        {
+            return Some(Doubt::HoldsRows);
+        }
+        (width > 1 && text == self.header).then_some(Doubt::RepeatsHeader)
     }
 
     /// Why a row of `count` cells that is out of the ordinary cannot be read, if it cannot.

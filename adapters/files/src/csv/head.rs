@@ -3,10 +3,10 @@
 use headrace_engine::{Error, Result};
 
 use super::chunks::Chunks;
-use super::dialect::{Dialect, parse_delimiter};
+use super::dialect::{Dialect, USUAL_DELIMITERS, parse_delimiter};
 use super::layout::{Layout, Unknown, declared_delimiter};
 use super::split::Stop;
-use super::{cells, names};
+use super::{cells, names, titles};
 use crate::input::TextCheck;
 use crate::{HeaderOption, ReadOptions};
 
@@ -27,6 +27,8 @@ pub(super) struct HeadOptions {
 pub(super) struct Head {
     pub(super) dialect: Dialect,
     pub(super) names: Vec<String>,
+    /// The header as it is written, if there is one.
+    pub(super) text: Vec<u8>,
     /// What to try if the rows do not have a cell for each name.
     pub(super) hint: Option<String>,
 }
@@ -73,7 +75,7 @@ impl HeadOptions {
             let HeaderOption::Names(names) = &self.header else { return Ok(None) };
             let mut names = names.clone();
             names::make_unique(&mut names);
-            return Ok(Some(Head { dialect, names, hint: None }));
+            return Ok(Some(Head { dialect, names, text: Vec::new(), hint: None }));
         };
         let location = check.place().at(top + first.line);
         let end = first.start + first.record.full_len;
@@ -102,21 +104,21 @@ impl HeadOptions {
         let hint = layout.doubt(text, chunks.has_ended(), unknown).map(|line| {
             format!("if line {} is the header, set `skip_rows: {}`", top + line, top + line - 1)
         });
-        if let Some(hint) = hint.as_ref().filter(|_| names.len() == 1) {
-            tracing::warn!("{location}: the file is read as one column; {hint}");
-        }
-        if let Some(second) = layout.second_header(unknown) {
-            let line = top + second;
-            tracing::warn!(
-                "{location}: this line is taken for the header, but line {line} looks like one \
-                 too; if it is, set `skip_rows: {}`",
-                line - 1
-            );
-        }
+        let doubt = match (&hint, &names[..]) {
+            (Some(hint), [_]) => Some(format!("the file is read as one column; {hint}")),
+            (None, [name]) if !self.is_delimiter_given && name.contains(USUAL_DELIMITERS) => Some(
+                "the file is read as one column; if that is wrong, set `delimiter` or `quote`"
+                    .into(),
+            ),
+            _ if unknown.titles => titles::doubt(layout.table(), top),
+            _ => None,
+        };
+        doubt.iter().for_each(|doubt| tracing::warn!("{location}: {doubt}"));
+        let header = has_header.then(|| text[first.start..][..first.record.len].to_vec());
         if has_header {
             chunks.advance(end, first.line + first.record.lines);
         }
-        Ok(Some(Head { dialect: layout.dialect, names, hint }))
+        Ok(Some(Head { dialect: layout.dialect, names, text: header.unwrap_or_default(), hint }))
     }
 
     /// Passes a `sep=` line and those of `skip_rows`, and says what is known after them.

@@ -61,13 +61,6 @@ impl Layout {
         (is_sound, agreement, width)
     }
 
-    /// The line, counted from 0, of a first row of data that looks like a header.
-    pub(super) fn second_header(&self, unknown: Unknown) -> Option<u64> {
-        let [header, second, below @ ..] = self.table() else { return None };
-        let is_header = second.fits(header) && titles::is_unlike_data(second, below);
-        (unknown.titles && is_header).then_some(second.line)
-    }
-
     /// The line, counted from 0, of what may be the true header, if the rows do not suit this one.
     pub(super) fn doubt(&self, text: &[u8], is_whole: bool, unknown: Unknown) -> Option<u64> {
         let header = self.table().first().filter(|_| unknown.titles && self.titles == 0)?;

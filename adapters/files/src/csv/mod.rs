@@ -8,6 +8,7 @@ mod cells;
 mod chunks;
 mod decode;
 mod dialect;
+mod doubts;
 mod head;
 mod layout;
 mod marks;
@@ -46,13 +47,14 @@ pub(crate) const TSV: Format = Format {
     ..CSV
 };
 
-/// The index of the header among a sheet's first `rows`, each with its number, by the rules for CSV.
+/// The index of the header among a sheet's first `rows`, each with its number, by the rules for CSV,
+/// and any doubt about it.
 #[cfg(feature = "excel")]
-pub(crate) fn header_among(rows: &[(u64, Vec<String>)]) -> usize {
-    let (mut text, mut last) = (String::new(), rows.first().map_or(0, |row| row.0));
+pub(crate) fn header_among(rows: &[(u64, Vec<String>)]) -> (usize, Option<String>) {
+    let (mut text, mut last) = (String::new(), 0);
     let width = rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
     for (number, cells) in rows {
-        text.extend((*number > last + 1).then_some('\n'));
+        text.extend((last + 1..*number).map(|_| '\n'));
         let cells = (0..width).map(|at| {
             format!("\"{}\"", cells.get(at).map_or(String::new(), |cell| cell.replace('"', "\"\"")))
         });
@@ -60,8 +62,10 @@ pub(crate) fn header_among(rows: &[(u64, Vec<String>)]) -> usize {
         last = *number;
     }
     let dialect = dialect::Dialect::new(',', None, None, None);
-    dialect.map_or(0, |dialect| {
-        titles::find_header(&sample::Sample::of(text.as_bytes(), &dialect, true).rows)
+    dialect.map_or((0, None), |dialect| {
+        let rows = sample::Sample::of(text.as_bytes(), &dialect, true).rows;
+        let header = titles::find_header(&rows);
+        (header, titles::doubt(&rows[header..], 1))
     })
 }
 

@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::array::RecordBatch;
 use encoding_rs::Encoding;
 use headrace_engine::{Batch, Feed, Header, Result};
 
 use super::chunks::{Chunk, Chunks};
-use super::decode::{Decoded, Decoder, text_schema};
+use super::decode::{Decoder, text_schema};
+use super::doubts::{Doubts, count_rows};
 use super::head::{Head, HeadOptions};
 use super::names::Spellings;
 use crate::ReadOptions;
@@ -43,16 +43,19 @@ impl CsvReader {
         let mut chunks = Chunks::new(place.clone(), |text: &mut Vec<u8>, wanted| {
             input.borrow_mut().fill(text, wanted)
         });
-        let Some(Head { dialect, mut names, hint }) = self.head.read(&mut chunks, &check)? else {
+        let Some(Head { dialect, mut names, hint, text }) = self.head.read(&mut chunks, &check)?
+        else {
             tracing::warn!("{} is empty: it has no header and no rows", file.name());
             return Ok(());
         };
         chunks.share = file.share.clone();
         self.spellings.align(&mut names);
         let (schema, pads_short_rows) = (text_schema(names), self.pads_short_rows);
-        let decoder = Decoder { dialect, schema, place, pads_short_rows, hint };
+        let doubts = Doubts::new(place.clone());
+        let decoder =
+            Decoder { dialect, schema, place, pads_short_rows, hint, header: text, doubts };
         let most_rows = decoder.most_rows(feed.context().batch_rows()) as u64;
-        let open = Arc::new(OpenFile::new(decoder, check, header));
+        let open = Arc::new(OpenFile { decoder, check, header });
 
         let (mut has_sent, mut empty_rows) = (false, 0);
         while let Some(chunk) =
@@ -89,44 +92,18 @@ impl Reader for CsvReader {
     }
 }
 
-/// What the chunks of one file share. It warns of short rows when the last chunk lets go of it.
+/// What the chunks of one file share.
 struct OpenFile {
     decoder: Decoder,
     check: TextCheck,
     header: Header,
-    padded_rows: AtomicU64,
-    first_padded_line: AtomicU64,
 }
 
 impl OpenFile {
-    fn new(decoder: Decoder, check: TextCheck, header: Header) -> Self {
-        Self { decoder, check, header, padded_rows: 0.into(), first_padded_line: u64::MAX.into() }
-    }
-
     fn decode(&self, chunk: &Chunk) -> Result<Batch> {
         let text = self.check.check(&chunk.text, chunk.first_line)?;
-        let Decoded { mut batch, padded } = self.decoder.decode(chunk, text)?;
-        if let Some(&line) = padded.first() {
-            self.padded_rows.fetch_add(padded.len() as u64, Relaxed);
-            self.first_padded_line.fetch_min(line, Relaxed);
-        }
+        let mut batch = self.decoder.decode(chunk, text)?;
         batch.set_header(self.header);
         Ok(batch)
     }
-}
-
-impl Drop for OpenFile {
-    fn drop(&mut self) {
-        let others = match *self.padded_rows.get_mut() {
-            0 => return,
-            1 => String::new(),
-            rows => format!(", as in {} further on", count_rows(rows - 1)),
-        };
-        let location = self.decoder.place.at(*self.first_padded_line.get_mut());
-        tracing::warn!("{location}: the row is short, so its missing fields are null{others}");
-    }
-}
-
-fn count_rows(rows: u64) -> String {
-    format!("{rows} row{}", if rows == 1 { "" } else { "s" })
 }

@@ -23,11 +23,22 @@ pub(super) fn find_wider_table(rows: &[Row]) -> Option<usize> {
     })
 }
 
-/// True for a row of nothing but words, above columns of numbers, dates or codes.
-pub(super) fn is_unlike_data(row: &Row, below: &[Row]) -> bool {
-    let is_all_words = row.filled().all(|cell| !is_coded(cell));
-    let is_full = row.filled().count() == row.values.len();
-    row.used > 1 && below.len() > 1 && is_all_words && is_full && heads_values(row, below)
+/// Why the first row of `table` may not be its header. `top` is the number of line 0.
+pub(super) fn doubt(table: &[Row], top: u64) -> Option<String> {
+    let [header, second, below @ ..] = table else { return None };
+    let is_all_words = second.filled().all(|cell| !is_coded(cell));
+    let is_full = second.used > 1 && second.filled().count() == second.values.len();
+    if is_all_words && is_full && heads_values(second, below) {
+        let line = top + second.line;
+        let fix = format!("if it is, set `skip_rows: {}`", line - 1);
+        return Some(format!(
+            "this is taken for the header, but line {line} looks like one too; {fix}"
+        ));
+    }
+    let is_data = !could_be_names(header) && header.filled().any(is_value);
+    is_data.then(|| {
+        "this is taken for the header, but looks like data; if it is, set `header: false`".into()
+    })
 }
 
 fn is_coded(cell: &str) -> bool {

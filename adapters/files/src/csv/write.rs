@@ -14,6 +14,7 @@ use headrace_engine::{Error, Place, Result};
 use super::chunks::Chunks;
 use super::decode::{Decoder, text_schema};
 use super::dialect::{Dialect, USUAL_DELIMITERS, parse_delimiter};
+use super::doubts::Doubts;
 use crate::WriteOptions;
 use crate::codec::Codec;
 use crate::fixed_schema::{self, TableFormat, Written, null_column, table_of};
@@ -235,13 +236,21 @@ impl TableFormat for Csv {
         if self.has_header && !schema.fields().is_empty() {
             chunks.next(&dialect, 1)?;
         }
-        let decoder = Decoder { dialect, schema, place, pads_short_rows: false, hint: None };
+        let decoder = Decoder {
+            dialect,
+            schema,
+            place,
+            pads_short_rows: false,
+            hint: None,
+            header: Vec::new(),
+            doubts: Doubts::default(),
+        };
         let most_rows = decoder.most_rows(self.batch_rows);
         Ok(Box::new(std::iter::from_fn(move || {
             let chunk = chunks.next(&decoder.dialect, most_rows).transpose()?;
             Some(chunk.and_then(|chunk| {
                 let decoded = decoder.decode(&chunk, str::from_utf8(&chunk.text)?)?;
-                Ok(decoded.batch.records().clone())
+                Ok(decoded.records().clone())
             }))
         })))
     }

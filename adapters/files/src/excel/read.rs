@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, TimeUnit};
-use calamine::{CellErrorType, Data, Ods, Reader as _, Sheets, Xls, Xlsb, Xlsx};
+use calamine::{CellErrorType, Data, Ods, Reader as _, SheetVisible, Sheets, Xls, Xlsb, Xlsx};
 use headrace_engine::columns::json::{ColumnBuilder, Value};
 use headrace_engine::{Batch, Context, Error, Feed, Header, Origins, Place, Result};
 
@@ -20,6 +20,8 @@ use crate::{HeaderOption, ReadOptions};
 /// Enough to tell titles from the header.
 const SAMPLE_ROWS: usize = 200;
 
+/// Merged cells are listed after the rows, so finding them takes a second pass.
+const MOST_ROWS_READ_TWICE: u64 = 50_000;
 /// Stands for a formula that was saved without its result, as programs other than Excel do.
 const NO_RESULT: CellErrorType = CellErrorType::GettingData;
 
@@ -46,19 +48,20 @@ pub(crate) fn sheet_names(input: &InputFile, context: &Context) -> Result<Vec<St
 }
 
 impl Workbooks {
-    fn sheet(&self, names: &[String], input: &InputFile) -> Result<String> {
+    fn sheet(&self, sheets: &[calamine::Sheet], input: &InputFile) -> Result<String> {
+        let names: Vec<_> = sheets.iter().map(|sheet| sheet.name.clone()).collect();
         let Some(wanted) = &self.0.sheet else {
-            if let [first, _, ..] = names {
+            let shown = sheets.iter().find(|sheet| sheet.visible == SheetVisible::Visible);
+            let first = shown.or(sheets.first());
+            let name = &first.ok_or_else(|| Error::new("it has no sheet").at(input.name()))?.name;
+            if sheets.len() > 1 {
                 tracing::info!(
-                    "{}: reading `{first}`, the first of {} sheets",
+                    "{}: reading `{name}`, one of {} sheets",
                     input.name(),
-                    names.len()
+                    sheets.len()
                 );
             }
-            return names
-                .first()
-                .cloned()
-                .ok_or_else(|| Error::new("it has no sheet").at(input.name()));
+            return Ok(name.clone());
         };
         let named = names.iter().find(|name| name.trim().eq_ignore_ascii_case(wanted.trim()));
         let found = named.or_else(|| names.get(wanted.parse::<usize>().ok()?)).cloned();
@@ -74,7 +77,7 @@ impl Reader for Workbooks {
     fn read(&mut self, files: &[InputFile], feed: &mut Feed) -> Result<()> {
         for input in files {
             let mut workbook = open(input, feed.context())?;
-            let name = self.sheet(&workbook.sheet_names(), input)?;
+            let name = self.sheet(workbook.sheets_metadata(), input)?;
             let mut sheet = Sheet {
                 place: Place::counted(format!("{}, sheet {name}", input.name()), "row"),
                 header: if files.len() == 1 { Header::Fixed } else { Header::Varies },
@@ -82,6 +85,7 @@ impl Reader for Workbooks {
                 feed,
                 names: None,
                 rows: Vec::new(),
+                sent: None,
             };
             match &mut workbook {
                 Sheets::Xlsx(workbook) => {
@@ -107,6 +111,20 @@ impl Reader for Workbooks {
                 }
             }
             sheet.send()?;
+            if let (Sheets::Xlsx(workbook), Some((first, ..=MOST_ROWS_READ_TWICE))) =
+                (&mut workbook, sheet.sent)
+            {
+                let merged = workbook.merge_cells_by_sheet_name(&name).unwrap_or_default();
+                let tall = merged.iter().filter(|area| area.end.0 > area.start.0);
+                if let Some(row) =
+                    tall.map(|area| u64::from(area.start.0) + 1).filter(|row| *row >= first).min()
+                {
+                    let place = sheet.place.at(row);
+                    tracing::warn!(
+                        "{place}: merged cells give their value to their first row only"
+                    );
+                }
+            }
         }
         Ok(())
     }
@@ -120,6 +138,8 @@ struct Sheet<'a> {
     /// The first column of the table, and the names from there on.
     names: Option<(usize, Vec<String>)>,
     rows: Vec<Row>,
+    /// The numbers of the first and the last row of data so far.
+    sent: Option<(u64, u64)>,
 }
 
 impl Sheet<'_> {
@@ -158,7 +178,10 @@ impl Sheet<'_> {
     fn skip_titles(&mut self) {
         let (left, _) = self.extent();
         let sample = self.rows.iter().take(SAMPLE_ROWS).map(|row| (row.0, texts(row, left)));
-        let titles = header_among(&sample.collect::<Vec<_>>());
+        let (titles, doubt) = header_among(&sample.collect::<Vec<_>>());
+        if let Some(doubt) = doubt {
+            tracing::warn!("{}: {doubt}", self.place.at(self.rows[titles].0));
+        }
         if titles > 0 {
             let header = self.place.at(self.rows[titles].0);
             tracing::info!("{header}: this is the header; the rows above are titles");
@@ -194,6 +217,9 @@ impl Sheet<'_> {
             None => self.take_names(),
         };
         let rows = std::mem::take(&mut self.rows);
+        if let Some(((first, _), (last, _))) = rows.first().zip(rows.last()) {
+            self.sent = Some((self.sent.map_or(*first, |sent| sent.0), *last));
+        }
         let columns = names.iter().zip(left..).map(|(name, at)| {
             let cells = rows.iter().map(|(_, cells)| cells.get(at).unwrap_or(&Data::Empty));
             column(name, cells, self.options.like_zoopipe)

@@ -1,5 +1,7 @@
 //! The texts of some records, on their way to a compute thread.
 
+use std::sync::{Arc, Once};
+
 use foldhash::HashMap;
 use headrace_engine::columns::json::{self, Value};
 use headrace_engine::{Batch, Feed, Result};
@@ -51,12 +53,19 @@ impl Chunk {
         simdutf8::basic::from_utf8(&self.bytes[span.start..span.end]).ok()
     }
 
-    pub(super) fn send(self, check: &TextCheck, feed: &mut Feed) -> Result<()> {
+    pub(super) fn send(
+        self,
+        check: &TextCheck,
+        warning: &Arc<Once>,
+        feed: &mut Feed,
+    ) -> Result<()> {
         if self.may_be_sparse() {
             return self.send_in_parts(check, feed);
         }
-        let check = check.clone();
-        feed.send_chunk(self.bytes.len(), move || self.decode(&check))
+        let (check, warning) = (check.clone(), warning.clone());
+        feed.send_chunk(self.bytes.len(), move || {
+            self.decode(&check).inspect(|batch| warn_of_twin_keys(batch, &warning))
+        })
     }
 
     fn decode(&self, check: &TextCheck) -> Result<Batch> {
@@ -99,5 +108,26 @@ impl Chunk {
             self.spans.iter().find_map(of_record).unwrap_or(error)
         })?;
         Ok(self.spans.iter().map(|span| (span.line, &text[span.start..span.end])))
+    }
+}
+
+/// Rows that spell a key in two ways fill two columns, and a step reads only one of them.
+fn warn_of_twin_keys(batch: &Batch, warning: &Once) {
+    let Some(shapes) = batch.shapes().filter(|_| !warning.is_completed()) else { return };
+    let (fields, mut seen) = (batch.records().schema_ref().fields(), HashMap::default());
+    let twins = fields.iter().enumerate().find_map(|(index, field)| {
+        Some((seen.insert(field.name().trim().to_lowercase(), index)?, index))
+    });
+    let row_of = |twin| (0..batch.num_rows()).find(|row| shapes.columns_of(*row).contains(&twin));
+    if let Some((one, other)) = twins
+        && let Some(row) = row_of(other).filter(|row| !shapes.columns_of(*row).contains(&one))
+    {
+        let (place, one, other) = (batch.location(row), fields[one].name(), fields[other].name());
+        warning.call_once(|| {
+            tracing::warn!(
+                "{place}: this row has `{other}` where others have `{one}`; they are different \
+                 keys, unless `schema` names one"
+            );
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! Reads JSON files: this thread cuts records into chunks, and the compute threads decode them.
 
+use std::sync::{Arc, Once};
+
 use encoding_rs::Encoding;
 use headrace_engine::columns::json::Value;
 use headrace_engine::{Error, Feed, Result};
@@ -38,6 +40,7 @@ impl JsonReader {
             check,
             chunk: Chunk::default(),
             has_sent: false,
+            warning: Arc::new(Once::new()),
             share: file.share.clone(),
             is_past: false,
         };
@@ -75,6 +78,7 @@ struct Chunks<'a> {
     check: TextCheck,
     chunk: Chunk,
     has_sent: bool,
+    warning: Arc<Once>,
     share: std::ops::Range<u64>,
     /// Set as the cutter is stopped at the end of the share.
     is_past: bool,
@@ -87,7 +91,7 @@ impl Chunks<'_> {
         }
         self.has_sent = true;
         let next = self.chunk.successor();
-        std::mem::replace(&mut self.chunk, next).send(&self.check, self.feed)
+        std::mem::replace(&mut self.chunk, next).send(&self.check, &self.warning, self.feed)
     }
 }
 

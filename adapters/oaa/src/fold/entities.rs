@@ -55,6 +55,11 @@ impl Pass {
                 self.first_made.get_or_insert(handle.index);
                 if let Some(oddity) = super::oddities::of(key) {
                     self.odd_ids[oddity].add(|| row.describe(key));
+                } else if entity.is_person()
+                    && row.field(&self.feeder, NAME).is_empty()
+                    && key.chars().all(|c| c.is_alphabetic() || c == ' ')
+                {
+                    self.nameless.add(|| row.describe(key));
                 }
                 (handle, true)
             }

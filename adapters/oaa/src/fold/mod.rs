@@ -62,6 +62,7 @@ struct Pass {
     conflicts: Notes,
     unlinked: Notes,
     untyped: Notes,
+    nameless: Notes,
     /// For each of the `ODDITIES`.
     odd_ids: [Notes; ODDITIES.len()],
 }
@@ -108,6 +109,7 @@ impl Fold {
             conflicts: Notes::default(),
             unlinked: Notes::default(),
             untyped: Notes::default(),
+            nameless: Notes::default(),
             odd_ids: Default::default(),
         });
         Ok(())
@@ -152,6 +154,7 @@ impl Fold {
         pass.repeated.warn(source, "rows with a repeated id were merged");
         pass.conflicts.warn(source, "rows with the same id differ");
         pass.odd_ids.iter().zip(ODDITIES).for_each(|(notes, what)| notes.warn(source, what));
+        pass.nameless.warn(source, "rows with words for an id and no name may be footers");
         pass.unlinked.warn(source, "a generator found nothing to link to");
         pass.untyped.warn(source, "permissions that `permission_to_veza_map` lacks are `NonData`");
         if matches!(pass.feeder.target, Target::Entity(entity) if entity.is_person()) {

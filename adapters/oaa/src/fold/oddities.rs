@@ -2,7 +2,7 @@
 
 pub(super) const ODDITIES: [&str; 3] = [
     "ids have spaces around them, which the transform `strip` removes",
-    "ids look like numbers that a spreadsheet has rewritten; save that column as text",
+    "ids look like what a spreadsheet has rewritten or left; save that column as text",
     "a totals row seems to have become an entity; leave it out with `select`",
 ];
 
@@ -23,6 +23,11 @@ pub(super) fn of(id: &str) -> Option<usize> {
         Some(0)
     } else if id.starts_with(|first: char| first.is_ascii_digit()) {
         is_rewritten().then_some(1)
+    } else if id.starts_with("=\"")
+        || id.strip_prefix('\'').is_some_and(is_digits)
+        || matches!(id, "#N/A" | "#REF!" | "#VALUE!" | "NULL")
+    {
+        Some(1)
     } else {
         is_total().then_some(2)
     }

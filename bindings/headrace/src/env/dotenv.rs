@@ -63,6 +63,7 @@ fn assignment<'a>(
     let name = Some(name.trim()).filter(is_name)?;
     let mut chars = value.trim_start().chars();
     let value = match chars.next() {
+        Some('"' | '\'') if let Some(path) = windows_path(value.trim()) => path.to_owned(),
         Some(quote @ ('"' | '\'')) => quoted(
             quote,
             chars.chain(more_lines.flat_map(|line| "\n".chars().chain(line.chars()))),
@@ -73,6 +74,15 @@ fn assignment<'a>(
         }
     };
     Some((name, value))
+}
+
+/// What is quoted, if it is a Windows path whose backslashes are not doubled, as in `"C:\new"`.
+fn windows_path(quoted: &str) -> Option<&str> {
+    let (quote, rest) = quoted.split_at_checked(1)?;
+    let (path, _) = rest.split_once(quote)?;
+    let is_path =
+        matches!(path.as_bytes(), [_, b':', b'\\', ..] | [b'\\', b'\\', ..] | [b'.', b'\\', ..]);
+    (is_path && path.replace(r"\\", "").contains('\\')).then_some(path)
 }
 
 /// The text up to the closing quote, which may be on a later line.

@@ -66,6 +66,11 @@ fn sink(loader: Loader, section: &mut Section, named_type: Option<&str>) -> Opti
     let path = section.required::<String>("path", PATH_HELP);
     let (mut options, path) = (section.part::<WriteOptions>()?, path?);
     options.format = options.format.or_else(|| format_of(named_type?, &path));
+    if cfg!(unix) && path.contains('\\') {
+        let windows =
+            Error::config("a backslash does not separate folders here").with_help("write `/`");
+        return section.keep(Err(windows.about("path")));
+    }
     let (base, variables) = (&loader.scope.directory, store_variables(&loader.scope.env));
     if path.ends_with('/') {
         let folder = section.keep(FolderSink::new(path, options))?;

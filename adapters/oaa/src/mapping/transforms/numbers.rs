@@ -12,23 +12,30 @@ const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', ' '];
 const SIGNS: [char; 2] = ['-', '−'];
 
 pub(super) fn make_number(_: &mut Options) -> Made {
-    Convert::doubting("kept only the digits of what may have decimals", |column| {
-        let mut json = String::new();
-        Outcome::by_cell(column, |value, out| {
-            let (Value::Str(text) | Value::Nested(text)) = value else {
-                return put(
-                    out,
-                    if matches!(value, Value::Bool(_)) { &Value::Null } else { value },
-                );
-            };
-            let written_out = scientific(trim(text)).map(|number| number.to_string());
-            let amount = Amount::read(written_out.as_deref().unwrap_or(trim(text)));
-            let digits = Amount { is_negative: false, whole: text, fraction: "" };
-            amount.unwrap_or(digits).write(&mut json);
-            out.push(&Value::parse(&json).unwrap_or(Value::Null));
-            if amount.is_none() && ends_in_cents(text) { Verdict::Doubtful } else { Verdict::Fine }
-        })
-    })
+    Convert::doubting(
+        "kept only the digits of what may have decimals, a sign or a multiple",
+        |column| {
+            let mut json = String::new();
+            Outcome::by_cell(column, |value, out| {
+                let (Value::Str(text) | Value::Nested(text)) = value else {
+                    return put(
+                        out,
+                        if matches!(value, Value::Bool(_)) { &Value::Null } else { value },
+                    );
+                };
+                let written_out = scientific(trim(text)).map(|number| number.to_string());
+                let amount = Amount::read(written_out.as_deref().unwrap_or(trim(text)));
+                let digits = Amount { is_negative: false, whole: text, fraction: "" };
+                amount.unwrap_or(digits).write(&mut json);
+                out.push(&Value::parse(&json).unwrap_or(Value::Null));
+                if amount.is_none() && (ends_in_cents(text) || is_marked(trim(text))) {
+                    Verdict::Doubtful
+                } else {
+                    Verdict::Fine
+                }
+            })
+        },
+    )
 }
 
 /// As a spreadsheet writes a long number: `1.2345E+03`. Without the sign, `12E45` may be a code.
@@ -75,6 +82,12 @@ impl<'a> Amount<'a> {
             json.push_str(fraction);
         }
     }
+}
+
+/// True for `(500)`, `500-` and `50k`.
+fn is_marked(text: &str) -> bool {
+    let in_brackets = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
+    in_brackets.or(text.strip_suffix(['-', '−', 'k', 'K', 'M'])).and_then(Amount::read).is_some()
 }
 
 /// Whether the last digits are one or two after a point or a comma, as in `12,5 kg`.
