@@ -17,9 +17,6 @@ pub(crate) enum Cells<'a, 'py> {
     Text(Texts<'a, 'py>),
 }
 
-/// More would not stay in the cache.
-const MOST_KNOWN: usize = 512;
-
 pub(crate) struct Texts<'a, 'py> {
     cells: &'a StringArray,
     /// By hash, a text and its object. Emptied if too few values repeat.
@@ -28,9 +25,10 @@ pub(crate) struct Texts<'a, 'py> {
 }
 
 impl<'a, 'py> Cells<'a, 'py> {
-    pub(crate) fn text(cells: &'a StringArray) -> Self {
-        let slots = if cells.len() < 128 { 0 } else { cells.len().next_power_of_two() / 2 };
-        Self::Text(Texts { cells, known: vec![None; slots.min(MOST_KNOWN)], misses: 0 })
+    /// It looks for repeats of up to `most_known` values, which is a power of two.
+    pub(crate) fn text(cells: &'a StringArray, most_known: usize) -> Self {
+        let slots = if cells.len() < 128 { 0 } else { cells.len().next_power_of_two() };
+        Self::Text(Texts { cells, known: vec![None; slots.min(most_known)], misses: 0 })
     }
 
     pub(crate) fn as_text(&self) -> Option<&'a StringArray> {

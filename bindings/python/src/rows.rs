@@ -11,6 +11,8 @@ use crate::to_python::{ToPython, dict_of};
 
 /// With more sets of keys in a batch, too few rows have each for sharing them to pay.
 const FEW_LAYOUTS: usize = 8;
+/// More repeated values of a column would not stay in the cache.
+const MOST_KNOWN: usize = 512;
 
 pub(crate) struct Dicts<'a, 'py> {
     batch: &'a Batch,
@@ -65,7 +67,8 @@ impl<'a, 'py> Dicts<'a, 'py> {
             };
             Ok((order, blank.cast_into()?))
         });
-        let (layouts, columns) = (layouts.collect::<PyResult<_>>()?, convert.columns(batch)?);
+        let (layouts, columns) =
+            (layouts.collect::<PyResult<_>>()?, convert.columns(batch, MOST_KNOWN)?);
         Ok(Self { batch, keys, columns, layouts, next: 0, memory: None })
     }
 

@@ -34,10 +34,14 @@ impl<'py> ToPython<'_, 'py> {
         Self { py, sorts_keys: false, handles: None }
     }
 
-    pub(crate) fn columns<'b>(self, batch: &'b Batch) -> PyResult<Vec<Cells<'b, 'py>>> {
+    pub(crate) fn columns<'b>(
+        self,
+        batch: &'b Batch,
+        most_known: usize,
+    ) -> PyResult<Vec<Cells<'b, 'py>>> {
         let columns = batch.records().schema_ref().fields().iter().zip(batch.records().columns());
         let cells = columns.map(|(field, array)| match array.as_string_opt() {
-            Some(text) if !json::is_json(field) => Ok(Cells::text(text)),
+            Some(text) if !json::is_json(field) => Ok(Cells::text(text, most_known)),
             _ => self.column(field, array).map(Cells::Made),
         });
         cells.collect()
@@ -55,7 +59,8 @@ impl<'py> ToPython<'_, 'py> {
         header: &[String],
         gap: &Bound<'py, PyAny>,
     ) -> PyResult<Values<'py>> {
-        let (mut columns, schema) = (self.columns(batch)?, batch.records().schema_ref());
+        // Hooks tend to keep these values, so sharing more of them saves memory.
+        let (mut columns, schema) = (self.columns(batch, 8192)?, batch.records().schema_ref());
         let picked: Vec<_> = header.iter().map(|name| schema.index_of(name).ok()).collect();
         let row = |row: usize| {
             let cells = picked.iter().map(|column| column.map(|at| columns[at].get(self.py, row)));

@@ -1,6 +1,7 @@
 //! Turns a column into the values that Veza accepts for an attribute or a property.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use arrow::array::Array;
 use chrono::DateTime;
@@ -31,6 +32,18 @@ impl Converted {
     pub(crate) fn items(&self, row: usize) -> impl Iterator<Item = &str> {
         let first = row.checked_sub(1).map_or(0, |before| self.rows[before]);
         (first..self.rows[row]).map(|index| self.get(index))
+    }
+
+    /// Reads ahead through these rows, which another core wrote. Loads that do not depend on each
+    /// other wait for memory side by side.
+    pub(crate) fn warm(&self, rows: Range<usize>) {
+        const LINE: usize = 64;
+        let Some(ends @ [start, .., end]) = self.ends.get(rows) else { return };
+        let bytes =
+            self.text.as_bytes()[*start..*end].iter().step_by(LINE).map(|b| usize::from(*b));
+        std::hint::black_box(
+            bytes.chain(ends.iter().step_by(LINE / 8).copied()).fold(0, |a, b| a ^ b),
+        );
     }
 
     pub(crate) fn of(texts: impl Iterator<Item = impl AsRef<str>>) -> Self {

@@ -16,6 +16,8 @@ use crate::destination::Target;
 use crate::feed::{Prepared, Slot};
 use crate::{EntityStore, Feeder, Handle};
 
+const WARM_ROWS: usize = 128;
+
 /// Builds one payload from its sources, one after another.
 #[derive(Default)]
 pub struct Fold {
@@ -123,8 +125,14 @@ impl Fold {
         let feeder = pass.feeder.clone();
         let prepared = feeder.prepared(&mut batch)?;
         pass.rows += batch.num_rows();
-        let rows =
-            (0..batch.num_rows()).map(|index| Row { batch: &batch, prepared: &prepared, index });
+        let rows = (0..batch.num_rows()).map(|index| {
+            if index % WARM_ROWS == 0 {
+                let columns = prepared.cells.iter().flatten().chain([&prepared.keys]);
+                columns
+                    .for_each(|cells| cells.warm(index..batch.num_rows().min(index + WARM_ROWS)));
+            }
+            Row { batch: &batch, prepared: &prepared, index }
+        });
         match feeder.target {
             Target::Entity(_) if feeder.tree.is_some() => pass.waiting.push((batch, prepared)),
             Target::Entity(entity) => {
