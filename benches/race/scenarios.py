@@ -104,8 +104,11 @@ def cluster() -> bool:
 
 def floor() -> bool:
     data = make_data.ensure(CACHE, "orders", 1_000_000)
-    alone = min(float(once([PYTHON, "floor.py", "headrace"], "hook", DATA=data)[2]) for _ in "ab")
-    whole = min(once(RACES["hook"].ours, "hook", DATA=data)[0] for _ in "ab")
+    bare, run = [PYTHON, "floor.py", "headrace"], RACES["hook"].ours
+    laps = [
+        (float(once(bare, "hook", DATA=data)[2]), once(run, "hook", DATA=data)[0]) for _ in range(5)
+    ]
+    alone, whole = map(min, zip(*laps, strict=True))
     print(f"floor: the hook alone {alone:.2f} s, the run {whole:.2f} s, {whole / alone:.2f}x")
     return True
 

@@ -6,7 +6,6 @@ Prints the seconds for one worker with one core, one worker with two, and two wo
 import contextlib
 import os
 import runpy
-import statistics
 import sys
 import time
 
@@ -43,6 +42,6 @@ def seconds(engine, workers, cores):
 if __name__ == "__main__":
     engine = RayEngine(num_cpus=2) if sys.argv[2] == "ray" else DaskEngine(n_workers=2)
     seconds(engine, 2, 2)  # Starts the cluster and its workers.
-    # Taking turns lets a slow spell of the machine hit each alike.
-    laps = [[seconds(engine, *each) for each in ((1, 1), (1, 2), (2, 2))] for _ in range(3)]
-    print(*map(statistics.median, zip(*laps, strict=True)))
+    # The best of several turns leaves out the machine's slow spells.
+    laps = [[seconds(engine, *each) for each in ((1, 1), (1, 2), (2, 2))] for _ in range(6)]
+    print(*map(min, zip(*laps, strict=True)))
