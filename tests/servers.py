@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import psycopg
 import pymysql
@@ -45,8 +47,7 @@ def wait_until(ready, seconds=90):
 
 @contextlib.contextmanager
 def serving(command, **options):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*map(str, command)], **quiet, **options) as process:
+    with subprocess.Popen([*map(str, command)], **options) as process:
         try:
             yield process
         finally:
@@ -122,10 +123,14 @@ def minio():
 
 
 @contextlib.contextmanager
-def cluster(command, port, env=None):
+def cluster(command, port):
     """Its workers are in its process group, and end with it."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        options = {"cwd": folder, "env": os.environ | (env or {}), "start_new_session": True}
+        options = {
+            "cwd": folder,
+            "env": os.environ | {"RAY_TMPDIR": folder},
+            "start_new_session": True,
+        }
         with serving([sys.executable, *command], **options) as process:
             try:
                 wait_until(lambda: socket.create_connection(("127.0.0.1", port))).close()
@@ -153,6 +158,11 @@ def ray():
     port = free_port()
     flags = f"""start --head --block --node-ip-address 127.0.0.1 --port {free_port()} --num-cpus 2
     --ray-client-server-port {port} --include-dashboard false --disable-usage-stats"""
-    only_loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with cluster(["-m", "ray.scripts.scripts", *flags.split()], port, only_loopback):
+    env = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Or 127.0.0.1 stands for the outer address.
+        "GRPC_ENABLE_FORK_SUPPORT": "0",  # Or the head's forks crash now and then.
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(),
+    }
+    with patch.dict(os.environ, env), cluster(["-m", "ray.scripts.scripts", *flags.split()], port):
         yield f"ray://127.0.0.1:{port}"

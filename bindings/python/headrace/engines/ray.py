@@ -1,5 +1,6 @@
 """Runs pipes on Ray."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from headrace.engines._cluster import Cluster, ClusterEngine, Post, Task, expect
 
 _LOCAL = {"address": "local", "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
 _COLLECT_EVERY_SECONDS = 0.5
+_CONNECTION_TRIES = 4
 
 
 class _Postbox:
@@ -38,11 +40,19 @@ class _Ray(Cluster):
         if self._is_ours:
             os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
             where = {"address": address} if address else _LOCAL
-            self._ray.init(**{"logging_level": "warning", **where, **settings})
+            self._init({"logging_level": "warning", **where, **settings})
         self._call = self._ray.remote(lambda task: task())
         self._postbox: Any = None
         self._collecting: Any = None
         self._collected_at = 0.0
+
+    def _init(self, settings: dict[str, Any]) -> None:
+        # The process that a head forks for a client dies now and then, in a race within gRPC.
+        for _ in range(_CONNECTION_TRIES - 1):
+            with contextlib.suppress(ConnectionAbortedError):
+                self._ray.init(**settings)
+                return
+        self._ray.init(**settings)
 
     def capacity(self) -> int:
         return int(self._ray.cluster_resources().get("CPU", 1))
