@@ -1,10 +1,12 @@
 //! Requests that can be sent again, answers read whole, and how errors show them.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use headrace_engine::{Error, Result};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 /// What to send. Clones share their body.
@@ -14,12 +16,13 @@ pub struct Request {
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
     pub(super) body: Bytes,
+    pub(super) is_confidential: bool,
 }
 
 impl Request {
     /// A request with no headers and no body.
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: Bytes::new() }
+        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), is_confidential: false }
     }
 
     /// A `GET` request.
@@ -53,19 +56,25 @@ impl Request {
 
     /// Sets a JSON body.
     #[must_use]
-    pub fn json(self, body: &serde_json::Value) -> Self {
+    pub fn json(self, body: &Value) -> Self {
         self.body("application/json", body.to_string())
+    }
+
+    /// Has errors hide the texts in its JSON body.
+    #[must_use]
+    pub(crate) fn confidential(self) -> Self {
+        Self { is_confidential: true, ..self }
     }
 
     /// Sets a form-encoded body.
     #[must_use]
-    pub fn form<'a>(self, fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+    pub(crate) fn form<'a>(self, fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
         self.body("application/x-www-form-urlencoded", body)
     }
 
     /// The method and the URL, without secrets.
-    pub fn shown(&self) -> String {
+    pub(crate) fn shown(&self) -> String {
         format!("{} {}", self.method, shown_url(&self.url))
     }
 
@@ -80,10 +89,28 @@ impl Request {
         let is_form = self.headers.get(CONTENT_TYPE).is_some_and(|kind| kind != "application/json");
         let form = form_urlencoded::parse(if is_form { &self.body } else { &[] });
         let fields = self.url.query_pairs().chain(form).filter(|(name, _)| name != "grant_type");
+        let json = self.is_confidential.then(|| serde_json::from_slice(&self.body).ok()).flatten();
         headers
+            .chain(self.basic_password().map(Into::into))
+            .chain(json.into_iter().flat_map(texts_in).map(Into::into))
             .chain(fields.map(|(_, value)| value))
             .filter(|secret| secret.len() >= TOO_LONG_FOR_CHANCE)
             .fold(text.to_owned(), |text, secret| text.replace(&*secret, "***"))
+    }
+
+    fn basic_password(&self) -> Option<String> {
+        let encoded = self.headers.get(AUTHORIZATION)?.as_bytes().strip_prefix(b"Basic ")?;
+        let login = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+        Some(login.split_once(':')?.1.to_owned())
+    }
+}
+
+fn texts_in(json: Value) -> Vec<String> {
+    match json {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.into_iter().flat_map(texts_in).collect(),
+        Value::Object(members) => members.into_values().flat_map(texts_in).collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -120,7 +147,7 @@ impl Response {
     }
 
     /// The start of the body on one line, without the request's credentials.
-    pub fn excerpt(&self) -> String {
+    pub(crate) fn excerpt(&self) -> String {
         self.quote(&self.body)
     }
 
@@ -155,7 +182,7 @@ impl Response {
 }
 
 /// `url` for a message: without its user, its password and the query values that may be keys.
-pub fn shown_url(url: &Url) -> String {
+pub(crate) fn shown_url(url: &Url) -> String {
     let is_position = |name: &str, value: &str| {
         let name = name.to_lowercase();
         value.parse::<u32>().is_ok()

@@ -17,12 +17,13 @@ use std::time::{Duration, Instant};
 
 use headrace_engine::{Error, Result};
 use parking_lot::Mutex;
-pub use reqwest::header::HeaderMap;
-pub use reqwest::{Method, StatusCode};
+pub use reqwest::Method;
 pub use url::Url;
 
-pub use message::{Request, Response, shown_url};
-pub use retry::{Failure, Retry};
+pub(crate) use message::shown_url;
+pub use message::{Request, Response};
+pub(crate) use retry::Failure;
+pub use retry::Retry;
 pub use stop::Stop;
 
 /// How a [`Client`] connects, waits and tries again.
@@ -98,14 +99,14 @@ impl Client {
     }
 
     /// One try, for use inside [`retrying`](Self::retrying). A broken connection, a timeout and
-    /// the statuses 408, 429, 500, 502, 503 and 504 are transient failures.
-    pub fn send_once(&self, request: &Request) -> Result<Response, Failure> {
+    /// the statuses 408, 429 and 5xx are transient failures.
+    pub(crate) fn send_once(&self, request: &Request) -> Result<Response, Failure> {
         let resume_at = *self.resume_at.lock();
         self.stop.sleep(resume_at.saturating_duration_since(Instant::now()))?;
         let (http, request, most_bytes) = (self.http.clone(), request.clone(), self.most_bytes);
         let response = self.stop.wait_for(move || exchange::run(&http, request, most_bytes))??;
         match response.status.as_u16() {
-            408 | 429 | 500 | 502..=504 => {
+            408 | 429 | 500..=599 => {
                 Err(Failure::transient(response.error())
                     .after(retry::asked_wait(&response.headers)))
             }
@@ -114,7 +115,7 @@ impl Client {
     }
 
     /// Repeats `attempt` while it fails transiently and the [`Retry`] policy allows.
-    pub fn retrying<T>(&self, mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T> {
+    pub(crate) fn retrying<T>(&self, mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T> {
         let mut tries = self.retry.begin();
         loop {
             let failure = match attempt() {

@@ -42,7 +42,7 @@ impl Retry {
 
 /// A failed try. An [`Error`] converts with `?` to one that is not repeated.
 #[derive(Debug)]
-pub struct Failure {
+pub(crate) struct Failure {
     error: Error,
     most_retries: u32,
     asked_wait: Option<Duration>,
@@ -50,7 +50,7 @@ pub struct Failure {
 
 impl Failure {
     /// A failure that another try may not meet.
-    pub fn transient(error: Error) -> Self {
+    pub(crate) fn transient(error: Error) -> Self {
         Self { error, most_retries: u32::MAX, asked_wait: None }
     }
 

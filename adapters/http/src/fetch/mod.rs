@@ -77,9 +77,15 @@ impl Fetch {
                 _ => page.next_url.take().map(|to| (to.to_string(), Position::Url(to))),
             };
             let is_lone_and_full = ask.number == 0 && page.rows == limit && page.total.is_none();
+            let promise = page.promise.take().filter(|_| ask.number == 0);
             tally.take(page)?;
             let Some((mark, position)) = next else {
-                if is_lone_and_full {
+                if let Some(path) = promise {
+                    tracing::warn!(
+                        "the first page names no next one, yet it has `{path}`; check \
+                         `cursor_path` or `next_path`"
+                    );
+                } else if is_lone_and_full {
                     tracing::warn!(
                         "the first page is full and names no next one; check `pagination`"
                     );

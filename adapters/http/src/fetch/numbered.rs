@@ -78,6 +78,7 @@ struct Ending {
     has_next: bool,
     is_linked: bool,
     empty_in_a_row: u64,
+    has_passed_end: bool,
 }
 
 impl Ending {
@@ -85,6 +86,10 @@ impl Ending {
         self.has_next = page.next_url.is_some();
         self.is_linked |= self.has_next || page.has_links;
         let is_empty = page.rows == 0 || tally.is_last_page_again(&page, self.has_next)?;
+        if self.has_passed_end && !is_empty {
+            return Err(Error::new("a page was not found or had no list, yet rows follow it"));
+        }
+        self.has_passed_end |= page.is_past_end;
         self.empty_in_a_row = if is_empty { self.empty_in_a_row + 1 } else { 0 };
         tally.take(if is_empty { Page::default() } else { page })
     }

@@ -24,6 +24,10 @@ pub(super) struct Page {
     /// Whether it has a `Link` header, so that the lack of a next URL means the end.
     pub(super) has_links: bool,
     pub(super) cursor: Option<Value>,
+    /// The path of a value that seems to promise more pages.
+    pub(super) promise: Option<String>,
+    /// True for an answer with no list of rows, which can only come after the last row.
+    pub(super) is_past_end: bool,
     /// The same for two pages with the same rows.
     pub(super) fingerprint: u64,
 }
@@ -58,6 +62,16 @@ fn value_at(within: &Members, path: Option<&str>) -> Option<Value> {
     Some(value).filter(|value| !value.is_null() && *value != "" && *value != false)
 }
 
+fn promise(within: &Members, depth: usize) -> Option<String> {
+    within.iter().find_map(|(key, value)| {
+        if ["next", "more"].iter().any(|word| key.to_lowercase().contains(word)) {
+            return value_at(within, Some(key)).map(|_| key.clone());
+        }
+        let depth = depth.checked_sub(1)?;
+        Some(format!("{key}.{}", promise(&members(value)?, depth)?))
+    })
+}
+
 impl Page {
     /// `place` names the page in a row's location. A page that `may_be_bare` needs no list of rows.
     pub(super) fn read(
@@ -76,8 +90,11 @@ impl Page {
             Failure::transient(Error::new(format_args!("{request} answered broken JSON: {error}")))
         })?;
         let top = members(body).unwrap_or_default();
+        // GraphQL lists its errors.
+        let listed = || value_at(&top, Some("errors"))?.get(0).cloned();
         let error = value_at(&top, Some("error"))
-            .filter(|error| *error != 0 && *error != serde_json::json!({}));
+            .filter(|error| *error != 0 && *error != serde_json::json!({}))
+            .or_else(|| listed().filter(|_| config.results_path.as_deref() != Some("errors")));
         if let Some(error) = error {
             let said = error.get("message").unwrap_or(&error).to_string();
             let said = answer.quote(said.as_bytes());
@@ -112,7 +129,11 @@ impl Page {
         }
         let next_url = match value_at(&top, config.next_path.as_deref()) {
             Some(Value::String(url)) => Some(url),
-            _ => next_link(answer),
+            Some(_) => {
+                let other = format_args!("{request} answered with no URL at `next_path`");
+                return Err(Error::new(other).with_help("name the text within it").into());
+            }
+            None => link(answer, "next"),
         };
         let next_url = next_url.map(|url| answer.url.join(&url)).transpose();
         let cursor_path = config.cursor_path.as_deref().unwrap_or("next_cursor");
@@ -122,25 +143,28 @@ impl Page {
             total,
             next_url: next_url
                 .map_err(|_| Error::new(format_args!("{request} gave a broken next link")))?,
-            has_links: answer.header("link").is_some_and(|links| links.contains("first")),
+            has_links: link(answer, "first").is_some(),
             cursor: value_at(
                 &top,
                 Some(cursor_path).filter(|_| config.pagination == Pagination::Cursor),
             ),
+            promise: promise(&top, 1),
+            is_past_end: list.is_none() && answer.status != 204,
             fingerprint: foldhash::quality::FixedState::default().hash_one(list.map(RawValue::get)),
         })
     }
 }
 
 /// A URL may hold commas, so the header is split at its angle brackets.
-fn next_link(answer: &Response) -> Option<String> {
+fn link(answer: &Response, relation: &str) -> Option<String> {
     let headers = answer.headers.get_all("link").iter().filter_map(|value| value.to_str().ok());
     let mut links =
         headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
-    let is_next = |params: &str| {
+    let is_wanted = |params: &str| {
         let mut relations = params.split(';').filter_map(|param| param.trim().strip_prefix("rel="));
-        relations
-            .any(|words| words.split(['"', ' ', ',']).any(|word| word.eq_ignore_ascii_case("next")))
+        relations.any(|words| {
+            words.split(['"', ' ', ',']).any(|word| word.eq_ignore_ascii_case(relation))
+        })
     };
-    links.find(|(_, params)| is_next(params)).map(|(url, _)| url.to_owned())
+    links.find(|(_, params)| is_wanted(params)).map(|(url, _)| url.to_owned())
 }

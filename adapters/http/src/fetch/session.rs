@@ -12,7 +12,7 @@ use super::Fetch;
 use super::auth::TokenCache;
 use super::config::{Params, Rate, Verb};
 use super::page::Page;
-use crate::client::{Client, Failure, Method, Request, Response, Stop, Url, shown_url};
+use crate::client::{Client, Failure, Request, Response, Stop, Url, shown_url};
 
 /// Which page is wanted.
 #[derive(Clone)]
@@ -88,7 +88,9 @@ impl<'a> Session<'a> {
             }?;
             match answer.status.as_u16() {
                 200..300 => Page::read(&answer, config, &place, ask.may_be_past_end),
-                404 | 416 if ask.may_be_past_end => Ok(Page::default()),
+                404 | 416 if ask.may_be_past_end => {
+                    Ok(Page { is_past_end: true, ..Page::default() })
+                }
                 401 | 403 => {
                     Err(answer.error().with_help("check `auth`, and what it may read").into())
                 }
@@ -146,7 +148,7 @@ impl<'a> Session<'a> {
             }
         }
         let request = match config.has_body() || config.method == Some(Verb::Post) {
-            true => Request::new(Method::POST, url).json(&body.into()),
+            true => Request::post(url).json(&body.into()).confidential(),
             false => Request::get(url),
         };
         let request = request.header("Accept", "application/json")?;
