@@ -118,7 +118,7 @@ def test_a_terminal_shows_the_tasks_rows_and_a_killed_drivers_files_are_cleared(
         while b"%" not in shown:
             shown += os.read(screen, 4096)
         run.kill()
-    assert b"notes" in shown and list(job.folder.glob(".headrace-staging-*"))
+    assert b"notes" in shown and list(job.folder.glob(".headrace-staging.*"))
     job.write("waiting.py.seen", "")
     job.command("run", "pipeline.yaml", *flags)
     assert job.rows() == ROWS and not list(job.folder.glob(".*"))

@@ -2,11 +2,14 @@
 
 import datetime
 import json
+import math
 
 import confluent_kafka
 import deltalake
 import headrace as hr
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import servers
 from pyiceberg.table import StaticTable
@@ -55,6 +58,25 @@ def test_a_sheet_with_a_title_and_blank_rows(project):
         "People"
         in project.run(copy("path: in.xlsx, sheet: Peeple", "path: o.csv"), status=1).stderr
     )
+
+
+def test_a_sheet_is_picked_by_its_exact_name_and_times_keep_their_fractions(project):
+    book = openpyxl.Workbook()
+    book.active.title = "Laps"
+    sheet = book.create_sheet("Laps ")
+    sheet.append(["time"])
+    sheet.append([datetime.time(0, 1, 23, 456000)])
+    book.save(project / "in.xlsx")
+    project.run(copy("path: in.xlsx, sheet: 'Laps '", "path: out.jsonl"))
+    assert project.rows() == [{"time": "00:01:23.456"}]
+
+
+def test_a_sheet_has_no_silent_blanks(project):
+    pq.write_table(pa.table({"n": [math.nan, None, -math.inf]}), project / "in.parquet")
+    warning = project.run(copy("path: in.parquet", "path: out.xlsx, columns: [n, emial]")).stderr
+    cells = openpyxl.load_workbook(project / "out.xlsx").active["A"]
+    assert [cell.value for cell in cells] == ["n", "NaN", None, "-Infinity"]
+    assert "`emial`" in warning
 
 
 def test_object_storage_round_trips_and_publishes_last(project):

@@ -210,3 +210,58 @@ def test_mysql_drops_a_killed_runs_staging_table_and_no_live_one(project, mariad
     servers.wait_until(lambda: mariadb(f"select is_free_lock('{table}')") == [(1,)])
     project.command("run", "pipeline.yaml", stdin='{"id": 2}')
     assert (mariadb(staged), mariadb("select id from t")) == ([], [(2,)])
+
+
+@pytest.mark.parametrize(
+    ("server", "column", "fits", "changed"),
+    [
+        ("postgres", "timestamp(0)", "2024-01-02T10:00:00.000Z", "2024-01-02T10:00:00.750"),
+        ("postgres", "timestamp", "2024-01-02 10:00:00+00:00", "2024-01-02T10:00:00+02:00"),
+        ("postgres", "real", 0.1, 16777217),
+        ("postgres", "double precision", 2**53, 2**53 + 1),
+        ("postgres", "numeric(5,2)[]", [1.5, 2], [1.5, 1.239]),
+        ("postgres", "cents", 1.5, 1.239),
+        ("mariadb", "datetime", "2024-01-02 10:00:00", "2024-01-02 10:00:00.750"),
+        ("mariadb", "float", 0.1, 16777217),
+    ],
+)
+def test_a_value_that_the_server_would_round_fails(project, request, server, column, fits, changed):
+    database = request.getfixturevalue(server)
+    database("drop table if exists t")
+    if column == "cents":
+        database("create domain cents as numeric(5,2)")
+    database(f"create table t (v {column})")
+    project.write_rows("in.jsonl", [{"v": fits}])
+    project.run(load(database, "mode: append"))
+    project.write_rows("in.jsonl", [{"v": changed}])
+    assert "exactly" in project.run(load(database, "mode: append"), status=1).stderr
+    assert database("select count(*) from t") == [(1,)]
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert, key: id"])
+def test_a_key_that_a_row_lacks_gets_the_default(project, database, tuning, mode):
+    database("create table t (id bigint primary key, state varchar(9) default 'new')")
+    rows = [{"id": 1}, {"id": 2, "state": "old"}, {"id": 3, "state": None}, {"id": 4}]
+    project.write_rows("in.jsonl", rows)
+    project.run(load(database, f"mode: {mode}"), *tuning)
+    assert database("select state from t order by id") == [("new",), ("old",), (None,), ("new",)]
+
+
+def test_a_repeated_column_of_a_query_is_numbered(project, database):
+    project.run(dump(database.url, "query: 'select 1 as a, 2 as a'"))
+    assert project.rows() == [{"a": 1, "a_2": 2}]
+
+
+def test_mysql_values_are_read_with_every_digit(project, mariadb):
+    mariadb("create or replace table t (f float, span time(2), at datetime, y year, b boolean)")
+    mariadb("insert into t values (1234567, '-100:02:03.5', '2024-01-02', 2024, true)")
+    project.run(dump(mariadb.url))
+    assert project.rows() == [
+        {"f": 1234567, "span": "-100:02:03.50", "at": "2024-01-02T00:00:00Z", "y": 2024, "b": True}
+    ]
+
+
+def test_a_mysql_engine_without_transactions_is_refused(project, mariadb):
+    mariadb("create or replace table t (id int) engine MRG_MyISAM")
+    project.write_rows("in.jsonl", [{"id": 1}])
+    assert "taken back" in project.run(load(mariadb, "mode: append"), status=1).stderr

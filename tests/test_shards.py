@@ -17,8 +17,12 @@ def test_a_managers_shards_merge_into_one_file(job, engine):
         assert json.loads((job / f"{shards}.json").read_text()) == TAGGED
 
 
-def test_a_local_ray_stays_on_loopback(job):
-    main = "engine = Engine(num_cpus=1); engine._connect(); import ray; print(ray.nodes())"
+def test_a_local_ray_stays_on_loopback_and_an_aborted_start_is_repeated(job):
+    main = (
+        "import ray; from unittest import mock; "
+        "ray.init = mock.Mock(wraps=ray.init, side_effect=[ConnectionAbortedError, mock.DEFAULT]); "
+        "engine = Engine(num_cpus=1); engine._connect(); print(ray.nodes())"
+    )
     nodes = job.script(PROGRAM.format(engine=ENGINES["ray"], main=main)).stdout
     assert "'NodeManagerAddress': '127.0.0.1'" in nodes
 
@@ -29,6 +33,25 @@ def test_merged_csv_has_one_header(job):
     )
     with (job / "out.csv").open(newline="") as file:
         assert [row["note"] for row in csv.DictReader(file)] == [row["note"] for row in ROWS]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz"])
+@pytest.mark.parametrize("names", [["", "two\nlines", "a"], ["a"]])
+def test_merged_csv_is_what_one_process_writes(project, name, names):
+    rows = [dict.fromkeys(names, "" if number % 3 else f" {number}") for number in range(30)]
+    project.write("in.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    project.script(f"""
+        import gzip, io, headrace as hr
+
+        def written(workers):
+            output = hr.CSVOutputAdapter({name!r}, fieldnames={names!r})
+            pipe = hr.Pipe(hr.JSONInputAdapter("in.jsonl"), output)
+            job = hr.PipeManager.parallelize_pipe(pipe, workers) if workers > 1 else pipe
+            job.run(on_report_update=None)
+            return (gzip.open if {name!r}.endswith("gz") else io.open)({name!r}, "rb").read()
+
+        assert written(3).removeprefix(b"column_1") == written(1)
+    """)
 
 
 @pytest.mark.parametrize(

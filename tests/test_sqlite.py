@@ -156,7 +156,7 @@ def test_paths_start_at_the_pipeline_unless_they_are_absolute(project):
 def test_an_existing_table_is_refused_by_default(project):
     create(project, "CREATE TABLE T (a)")
     project.write_rows("in.jsonl", [{"a": 1}])
-    assert "already exists" in project.run(load(), status=1).stderr
+    assert "` exists" in project.run(load(), status=1).stderr
 
 
 def test_replace_leaves_other_tables_alone(project):

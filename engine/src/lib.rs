@@ -24,6 +24,7 @@ mod secret;
 mod spill;
 mod split;
 mod store;
+pub mod unpublished;
 
 pub use batch::{Batch, Header, Location, Origins, Place, Reject, Shapes};
 pub use budget::Reservation;

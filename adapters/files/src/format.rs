@@ -20,15 +20,14 @@ const FORMATS: &[&Format] = &[
     &crate::excel::XLSX,
     #[cfg(feature = "excel")]
     &crate::excel::OTHER_WORKBOOKS,
-    &crate::parts::PARTS,
+    &crate::handover::HANDOVER,
 ];
 
 /// One file format.
 pub(crate) struct Format {
     /// What `format:` and extensions call it, in lower case. Messages use the first.
     pub(crate) names: &'static [&'static str],
-    /// Text is compressed as a whole, by a [`Codec`]. Other formats read `compression` themselves.
-    pub(crate) is_text: bool,
+    pub(crate) family: Family,
     /// The [`ReadOptions`] that it takes besides `format`.
     pub(crate) read_options: &'static [&'static str],
     /// The [`WriteOptions`] that it takes besides `format` and `compression`.
@@ -37,6 +36,20 @@ pub(crate) struct Format {
     pub(crate) reader: fn(&ReadOptions) -> Result<Box<dyn Reader>>,
     /// Checks the options' values. Touches no file.
     pub(crate) writer: fn(&WriteOptions) -> Result<Box<dyn Writer>>,
+}
+
+/// What the rest of the crate must know of a format.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
+    Delimited,
+    Json,
+    JsonLines,
+    Parquet,
+    Arrow,
+    #[cfg(feature = "excel")]
+    Workbook,
+    /// Passes between headrace's own processes, so `format` does not name it.
+    Internal,
 }
 
 /// Turns files into batches.
@@ -58,6 +71,11 @@ pub(crate) trait Writer: Send {
 }
 
 impl Format {
+    /// Text is compressed as a whole, by a [`Codec`]. Other formats read `compression` themselves.
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self.family, Family::Delimited | Family::Json | Family::JsonLines)
+    }
+
     /// The format that the `format` option names, or else `path`'s extension, and the compression
     /// that either of them shows.
     pub(crate) fn of(path: &str, option: Option<&str>) -> Result<(&'static Self, Codec)> {
@@ -65,7 +83,9 @@ impl Format {
         let (format, codec) = match option {
             Some(option) => {
                 let (name, codec) = Codec::split_extension(option);
-                let format = Self::named(name).ok_or_else(|| {
+                let format = Self::named(name)
+                    .filter(|format| format.family != Family::Internal)
+                    .ok_or_else(|| {
                     Error::config(format_args!("unknown format `{option}`"))
                         .with_suggestion(name, Self::main_names())
                         .about("format")
@@ -77,7 +97,7 @@ impl Format {
                 (format.ok_or_else(|| Self::not_shown_by(path))?, path_codec)
             }
         };
-        if codec != Codec::None && !format.is_text {
+        if codec != Codec::None && !format.is_text() {
             let name = format.names[0];
             return Err(Error::config(format_args!(
                 "{name} files cannot be compressed as a whole"
@@ -96,8 +116,8 @@ impl Format {
     fn main_names() -> Vec<&'static str> {
         FORMATS
             .iter()
+            .filter(|format| format.family != Family::Internal)
             .map(|format| format.names[0])
-            .filter(|name| !name.starts_with("headrace"))
             .collect()
     }
 

@@ -6,24 +6,24 @@ use std::sync::Arc;
 
 use headrace_engine::{Batch, Context, Encoder, Feed, Result};
 
-use crate::format::{Format, Reader, Writer};
+use crate::format::{Family, Format, Reader, Writer};
 use crate::input::InputFile;
 use crate::output::Output;
 
-pub(crate) const PARTS: Format = Format {
+pub(crate) const HANDOVER: Format = Format {
     names: &["headrace-part"],
-    is_text: false,
+    family: Family::Internal,
     read_options: &[],
     write_options: &[],
-    reader: |_| Ok(Box::new(Parts)),
-    writer: |_| Ok(Box::new(Parts)),
+    reader: |_| Ok(Box::new(Handover)),
+    writer: |_| Ok(Box::new(Handover)),
 };
 
-struct Parts;
+struct Handover;
 
 struct Encoded(Vec<u8>);
 
-impl Reader for Parts {
+impl Reader for Handover {
     fn read(&mut self, files: &[InputFile], feed: &mut Feed) -> Result<()> {
         for file in files {
             let mut input = BufReader::new(file.open_stream(feed.context())?.0);
@@ -40,7 +40,7 @@ impl Reader for Parts {
     }
 }
 
-impl Writer for Parts {
+impl Writer for Handover {
     fn open(&mut self, _: &Context, _: &mut Output) -> Result<Option<Encoder>> {
         Ok(Some(Arc::new(|batch| batch.to_bytes().map(|bytes| batch.attach(Encoded(bytes))))))
     }

@@ -7,19 +7,19 @@ use headrace_engine::{Batch, Error, Feed, Graph, Header, Result, RunOptions, Sin
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use crate::ReadOptions;
-use crate::format::{Format, Reader};
+use crate::format::{Family, Format, Reader};
 use crate::input::InputFile;
 
 /// The columns of a regular file that has a header. Whatever else is wrong with the file is left
 /// for the run to report, and so are warnings.
 pub(crate) fn read(file: &InputFile, format: &Format, options: &ReadOptions) -> Option<SchemaRef> {
-    let takes = |option| format.read_options.contains(&option);
-    if !file.can_be_read_twice() || format.names[0].starts_with("json") || takes("sheet") {
-        return None;
+    let mut options = file.can_be_read_twice().then(|| options.clone())?;
+    match format.family {
+        Family::Delimited => options.limit = Some(0),
+        Family::Parquet => options.row_groups = Some(Vec::new()),
+        Family::Arrow | Family::Internal => {}
+        _ => return None,
     }
-    let mut options = options.clone();
-    options.limit = takes("limit").then_some(0);
-    options.row_groups = takes("row_groups").then(Vec::new);
     let (sender, header) = channel();
     let mut graph = Graph::new();
     graph.source("file", OneFile { reader: (format.reader)(&options).ok()?, file: file.clone() });

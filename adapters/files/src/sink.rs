@@ -6,7 +6,7 @@ use headrace_engine::{Batch, Context, Encoder, Error, Result, Sink};
 
 use crate::WriteOptions;
 use crate::codec::Codec;
-use crate::format::{Format, Writer};
+use crate::format::{Family, Format, Writer};
 use crate::output::{Output, Target};
 use crate::remote::Variables;
 
@@ -28,7 +28,7 @@ impl FileSink {
         let path = path.into();
         let (format, mut codec) = Format::of(&path.to_string_lossy(), options.format.as_deref())?;
         format.check_options(options.given(), format.write_options)?;
-        if let Some(name) = options.compression.as_deref().filter(|_| format.is_text) {
+        if let Some(name) = options.compression.as_deref().filter(|_| format.is_text()) {
             let asked = Codec::from_option(name)?;
             if codec != Codec::None && codec != asked {
                 let path = path.display();
@@ -46,7 +46,7 @@ impl FileSink {
             encoder: None,
             output: None,
             variables: None,
-            is_lines: format.names[0] == "jsonl",
+            is_lines: format.family == Family::JsonLines,
         })
     }
 

@@ -6,7 +6,7 @@ use arrow::datatypes::SchemaRef;
 use headrace_engine::{Context, Feed, Result, Source};
 
 use crate::codec::Codec;
-use crate::format::{Format, Reader};
+use crate::format::{Family, Format, Reader};
 use crate::input::{self, InputFile};
 use crate::remote::{Variables, url_in};
 use crate::{ReadOptions, header};
@@ -69,10 +69,10 @@ impl FileSource {
     #[doc(hidden)]
     pub fn describe(&self) -> Result<(u64, Vec<String>)> {
         let Some(file) = self.find()?.into_iter().next() else { return Ok((0, Vec::new())) };
-        let parts = match self.format.names[0] {
-            "parquet" => crate::parquet::row_groups(&file, &Context::detached()?)?,
+        let parts = match self.format.family {
+            Family::Parquet => crate::parquet::row_groups(&file, &Context::detached()?)?,
             #[cfg(feature = "excel")]
-            "xlsx" | "ods" => crate::excel::sheet_names(&file, &Context::detached()?)?,
+            Family::Workbook => crate::excel::sheet_names(&file, &Context::detached()?)?,
             _ => Vec::new(),
         };
         Ok((file.size(), parts))
@@ -81,7 +81,7 @@ impl FileSource {
     /// True for a format such as CSV, whose cells are all text.
     #[doc(hidden)]
     pub fn is_untyped(&self) -> bool {
-        self.format.read_options.contains(&"delimiter")
+        self.format.family == Family::Delimited
     }
 
     /// Fails as the run would if the file is missing or the glob matches nothing.
@@ -95,7 +95,7 @@ impl FileSource {
 impl Source for FileSource {
     fn open(&mut self, _context: &Context) -> Result<()> {
         self.files = self.find()?;
-        let is_divisible = self.format.is_text || self.format.read_options.contains(&"row_groups");
+        let is_divisible = self.format.is_text() || self.format.family == Family::Parquet;
         for file in &mut self.files {
             file.share = self.options.bytes.clone().unwrap_or(input::WHOLE);
             self.share

@@ -21,7 +21,7 @@ impl Workspace {
         if let Some(url) = url_in(Path::new(place)) {
             let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos();
             let (url, process) = (url.trim_end_matches('/'), std::process::id());
-            let path = format!("{url}/.headrace-staging-{now:x}-{process}");
+            let path = format!("{url}/.headrace-staging.{now:x}-{process}");
             return Ok(Self { path, variables, on_disk: None });
         }
         let folder = std::path::absolute(place).and_then(|place| StagedFolder::create_in(&place));

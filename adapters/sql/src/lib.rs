@@ -15,6 +15,9 @@ mod options;
 mod postgres;
 #[cfg(any(feature = "mysql", feature = "postgres"))]
 mod query;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod room;
+mod sink;
 mod sqlite;
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! What the sinks for database servers have in common.
 
+use std::ops::Range;
+
 use arrow::array::Array;
 use headrace_engine::{Batch, Error, Result};
 
@@ -19,10 +21,29 @@ pub(crate) fn expect_keys(batch: &Batch, key: &[String]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn table_exists(table: &str) -> Error {
-    Error::new(format_args!("the table `{table}` exists"))
-        .with_help("set `mode` to `replace`, `append` or `upsert`")
-        .about("table")
+/// Runs of rows that can be inserted together, each with the columns to name. A column is left out
+/// where the rows lack it, if a null there `differs` from that.
+pub(crate) fn runs(
+    batch: &Batch,
+    differs: impl Fn(&str) -> bool,
+) -> Vec<(Range<usize>, Vec<usize>)> {
+    let fields = batch.records().schema_ref().fields();
+    let Some(shapes) = batch.shapes() else {
+        return vec![(0..batch.num_rows(), (0..fields.len()).collect())];
+    };
+    let differs: Vec<_> = fields.iter().map(|field| differs(field.name())).collect();
+    let named = |layout: &Vec<usize>| -> Vec<usize> {
+        let mut is_named: Vec<_> = differs.iter().map(|differs| !differs).collect();
+        layout.iter().for_each(|column| is_named[*column] = true);
+        (0..fields.len()).filter(|column| is_named[*column]).collect()
+    };
+    let (named, mut end) = (Vec::from_iter(shapes.layouts().iter().map(named)), 0);
+    let runs = shapes.ids().chunk_by(|a, b| a == b || named[*a as usize] == named[*b as usize]);
+    let run = |ids: &[u32]| {
+        end += ids.len();
+        (end - ids.len()..end, named[ids[0] as usize].clone())
+    };
+    runs.map(run).collect()
 }
 
 pub(crate) const STAGING_PREFIX: &str = "headrace_staging_";
@@ -32,8 +53,4 @@ pub(crate) fn staging_name() -> String {
     let now =
         std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
     format!("{STAGING_PREFIX}{:x}_{:x}", std::process::id(), now.as_nanos())
-}
-
-pub(crate) fn opened<T>(load: &mut Option<T>) -> Result<&mut T> {
-    load.as_mut().ok_or_else(|| Error::new("the sink is not open"))
 }

@@ -11,19 +11,21 @@ use pyo3::prelude::*;
 use crate::errors::OrRaise;
 
 /// Publishes the bytes of `parts`, one after another, as the local file `target`. If they are
-/// `spent`, the first may be moved rather than copied.
+/// `spent`, the first may be moved rather than copied. The others lose `header` bytes.
 #[pyfunction]
+#[pyo3(signature = (parts, target, spent, header = 0))]
 pub(crate) fn concatenate(
     py: Python,
     parts: Vec<PathBuf>,
     target: PathBuf,
     spent: bool,
+    header: u64,
 ) -> PyResult<()> {
     let join = || -> std::io::Result<()> {
         let mut staged = StagedFile::create(&std::path::absolute(&target)?)?;
         for (index, part) in parts.iter().enumerate() {
             if !(spent && index == 0 && staged.take_over(part)?) {
-                staged.append_file(part)?;
+                staged.append_file(part, if index == 0 { 0 } else { header })?;
             }
         }
         staged.sync().and_then(|()| staged.publish())

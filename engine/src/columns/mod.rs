@@ -1,13 +1,15 @@
 //! Column names and types, and what happens when they differ between batches.
 
+mod bytes;
 pub mod json;
 mod name_list;
 mod names;
 mod text;
 mod widen;
 
+pub use bytes::append_range;
 pub use name_list::NameList;
-pub use names::{NoSuchColumn, find, require, resembling};
+pub use names::{NoSuchColumn, find, number_repeats, require, resembling};
 pub use text::to_text;
 pub use widen::{SchemaUnion, align, conform};
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use arrow::datatypes::Schema;
+use foldhash::{HashMap, HashSet};
 
 use crate::{Error, Result};
 
@@ -50,4 +51,23 @@ pub fn resembling<'a>(schema: &'a Schema, name: &'a str) -> impl Iterator<Item =
             .flat_map(char::to_lowercase)
     }
     (0..schema.fields().len()).filter(|&i| folded(schema.field(i).name()).eq(folded(name)))
+}
+
+/// Gives each repeat of a name the first of `_2`, `_3` and so on that no other column has. Returns
+/// the old and the new name of each.
+pub fn number_repeats(names: &mut [String]) -> Vec<(String, String)> {
+    let mut taken: HashSet<String> = names.iter().cloned().collect();
+    let (mut counts, mut repeats) = (HashMap::<String, usize>::default(), Vec::new());
+    for name in names {
+        let count = counts.entry(name.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            while !taken.insert(format!("{name}_{count}")) {
+                *count += 1;
+            }
+            let new = format!("{name}_{count}");
+            repeats.push((std::mem::replace(name, new.clone()), new));
+        }
+    }
+    repeats
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::{FieldRef, Fields};
+use headrace_engine::columns::number_repeats;
 use headrace_engine::{Batch, Context, Error, Feed, Header, Origins, Place, Result};
 
 use crate::fixed_schema::table_of;
@@ -65,30 +66,13 @@ impl RowSender<'_> {
 
     /// Columns are matched by name from here on, so a repeated name gets `_2`, as in a CSV file.
     fn distinct(&self, fields: &Fields) -> Vec<FieldRef> {
-        let mut taken: hashbrown::HashMap<String, usize> =
-            fields.iter().map(|field| (field.name().clone(), 0)).collect();
-        let rename = |field: &FieldRef| {
-            let own = field.name();
-            let mut name = own.clone();
-            *taken.entry_ref(own).or_default() += 1;
-            if taken[own] == 1 {
-                return field.clone();
-            }
-            let mut number = taken[own];
-            while taken.contains_key(&name) {
-                name = format!("{own}_{number}");
-                number += 1;
-            }
-            if !self.has_sent {
-                tracing::warn!(
-                    "{}: a repeated column `{own}` is read as `{name}`",
-                    self.file.name()
-                );
-            }
-            taken.insert(name.clone(), 1);
-            Arc::new(field.as_ref().clone().with_name(name))
-        };
-        fields.iter().map(rename).collect()
+        let mut names = Vec::from_iter(fields.iter().map(|field| field.name().clone()));
+        for (old, new) in number_repeats(&mut names).iter().filter(|_| !self.has_sent) {
+            tracing::warn!("{}: a repeated column `{old}` is read as `{new}`", self.file.name());
+        }
+        let named =
+            |(field, name): (&FieldRef, _)| Arc::new(field.as_ref().clone().with_name(name));
+        fields.iter().zip(names).map(named).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, NullBufferBuilder, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use headrace_engine::columns::append_range;
 use headrace_engine::{Batch, Origins, Place, Reject, Result};
 
 use super::cells::{self, Cell, Form};
@@ -170,19 +171,12 @@ impl Column {
 
     #[inline(always)]
     fn extend(&mut self, cells: impl Iterator<Item = Cell>, text: &[u8], dialect: &Dialect) {
-        /// Copying a fixed length and dropping the excess needs neither a call nor a branch.
-        const SHORT: usize = 32;
         let first_row = self.offsets.len() - 1;
         let (bytes, missing) = (&mut self.bytes, &mut self.missing);
         self.offsets.extend(cells.enumerate().map(|(row, cell)| {
-            let range = cell.range();
-            match text[range.start..].first_chunk::<SHORT>() {
-                Some(window) if cell.form == Form::Verbatim && range.len() <= SHORT => {
-                    let end = bytes.len() + range.len();
-                    bytes.extend_from_slice(window);
-                    bytes.truncate(end);
-                }
-                _ if cell.form == Form::Missing => missing.push(first_row + row),
+            match cell.form {
+                Form::Verbatim => append_range(text, cell.range(), bytes),
+                Form::Missing => missing.push(first_row + row),
                 _ => cell.write_value(text, dialect, bytes),
             }
             bytes.len() as i32

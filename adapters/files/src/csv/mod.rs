@@ -20,11 +20,11 @@ mod titles;
 mod write;
 
 use self::read::CsvReader;
-use crate::format::Format;
+use crate::format::{Family, Format};
 
 pub(crate) const CSV: Format = Format {
     names: &["csv"],
-    is_text: true,
+    family: Family::Delimited,
     read_options: &[
         "delimiter",
         "quote",

@@ -1,6 +1,7 @@
 //! Gives every column a name of its own, and the same name in every file of a glob.
 
 use foldhash::{HashMap, HashSet};
+use headrace_engine::columns::number_repeats;
 
 /// The name of a column that has none. `index` counts from 0.
 pub(super) fn numbered(index: usize) -> String {
@@ -9,37 +10,14 @@ pub(super) fn numbered(index: usize) -> String {
 
 /// Names empty header cells and numbers repeated ones. Returns each repeat with its new name.
 pub(super) fn make_unique(names: &mut [String]) -> Vec<(String, String)> {
-    let mut taken: HashSet<String> = names.iter().cloned().collect();
-    let mut counts: HashMap<String, usize> = HashMap::default();
-    let mut repeats = Vec::new();
-    for (index, name) in names.iter_mut().enumerate() {
-        let is_empty = name.trim().is_empty();
-        if is_empty {
-            *name = numbered(index);
-            if taken.insert(name.clone()) {
-                continue;
-            }
-            *name = unused(name, &mut 2, &mut taken);
-            continue;
-        }
-        let count = counts.entry(name.clone()).or_default();
-        *count += 1;
-        if *count > 1 {
-            let new = unused(name, count, &mut taken);
-            repeats.push((std::mem::replace(name, new.clone()), new));
+    let given: HashSet<String> = names.iter().cloned().collect();
+    for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| name.trim().is_empty()) {
+        *name = numbered(index);
+        if given.contains(name) {
+            name.push_str("_2");
         }
     }
-    repeats
-}
-
-fn unused(name: &str, number: &mut usize, taken: &mut HashSet<String>) -> String {
-    loop {
-        let candidate = format!("{name}_{number}");
-        if taken.insert(candidate.clone()) {
-            return candidate;
-        }
-        *number += 1;
-    }
+    number_repeats(names)
 }
 
 /// How the files read so far spell their columns.

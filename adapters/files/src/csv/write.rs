@@ -15,11 +15,11 @@ use super::chunks::Chunks;
 use super::decode::{Decoder, text_schema};
 use super::dialect::{Dialect, USUAL_DELIMITERS, parse_delimiter};
 use super::doubts::Doubts;
-use crate::WriteOptions;
 use crate::codec::Codec;
 use crate::fixed_schema::{self, TableFormat, Written, null_column, table_of};
 use crate::format::Writer;
 use crate::output::Output;
+use crate::{WriteOptions, listed};
 
 /// `usual` is the delimiter that the format implies.
 pub(super) fn writer(options: &WriteOptions, usual: char) -> Result<Box<dyn Writer>> {
@@ -30,7 +30,7 @@ pub(super) fn writer(options: &WriteOptions, usual: char) -> Result<Box<dyn Writ
             .about("quote")
     })?;
     let (has_header, columns) = (options.header.unwrap_or(true), options.columns.clone());
-    columns.as_deref().map_or(Ok(()), check_columns)?;
+    columns.as_deref().map_or(Ok(()), listed::check)?;
     Ok(fixed_schema::writer(move |context, output| Csv {
         dialect: dialect.clone(),
         quote,
@@ -39,16 +39,6 @@ pub(super) fn writer(options: &WriteOptions, usual: char) -> Result<Box<dyn Writ
         codec: output.codec(),
         batch_rows: context.batch_rows(),
     }))
-}
-
-fn check_columns(names: &[String]) -> Result<()> {
-    let mut seen = foldhash::HashSet::default();
-    let message = match names.iter().find(|name| !seen.insert(*name)) {
-        Some(name) => format!("`columns` lists `{name}` twice"),
-        None if names.is_empty() => "`columns` lists no column".to_owned(),
-        None => return Ok(()),
-    };
-    Err(Error::config(message).about("columns"))
 }
 
 struct Csv {
@@ -220,7 +210,7 @@ impl TableFormat for Csv {
     fn finish(&self, has_rows: bool, _output: &mut Output) -> Result<()> {
         for (name, has_turned_up) in &self.columns {
             if has_rows && !has_turned_up.load(Relaxed) {
-                tracing::warn!("no row has `{name}`, which `columns` lists; it is written empty");
+                listed::warn_of_absent(name);
             }
         }
         Ok(())

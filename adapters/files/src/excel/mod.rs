@@ -6,11 +6,11 @@ mod write;
 use headrace_engine::Error;
 pub(crate) use read::sheet_names;
 
-use crate::format::Format;
+use crate::format::{Family, Format};
 
 pub(crate) const XLSX: Format = Format {
     names: &["xlsx", "xlsm", "excel"],
-    is_text: false,
+    family: Family::Workbook,
     read_options: &["sheet", "header", "skip_rows"],
     write_options: &["sheet", "header", "columns"],
     reader: |options| Ok(Box::new(read::Workbooks(options.clone()))),

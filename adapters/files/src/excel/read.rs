@@ -30,9 +30,14 @@ pub(super) struct Workbooks(pub(super) ReadOptions);
 /// Its number, counted from 1, and its cells up to the last that is not empty.
 type Row = (u64, Vec<Data>);
 
-fn open(input: &InputFile, context: &Context) -> Result<Sheets<BufReader<File>>> {
+fn open(
+    input: &InputFile,
+    format: Option<&str>,
+    context: &Context,
+) -> Result<Sheets<BufReader<File>>> {
     let file = BufReader::new(input.open_seekable(context)?);
-    let name = input.name().to_lowercase();
+    let format = format.filter(|format| !format.eq_ignore_ascii_case("excel"));
+    let name = format.unwrap_or(&input.name()).to_lowercase();
     decoding(input, "a workbook", || {
         Ok(match name.rsplit('.').next() {
             Some("xls") => Sheets::Xls(Xls::new(file)?),
@@ -44,7 +49,7 @@ fn open(input: &InputFile, context: &Context) -> Result<Sheets<BufReader<File>>>
 }
 
 pub(crate) fn sheet_names(input: &InputFile, context: &Context) -> Result<Vec<String>> {
-    Ok(open(input, context)?.sheet_names())
+    Ok(open(input, None, context)?.sheet_names())
 }
 
 impl Workbooks {
@@ -63,7 +68,8 @@ impl Workbooks {
             }
             return Ok(name.clone());
         };
-        let named = names.iter().find(|name| name.trim().eq_ignore_ascii_case(wanted.trim()));
+        let alike = || names.iter().find(|name| name.trim().eq_ignore_ascii_case(wanted.trim()));
+        let named = names.iter().find(|name| *name == wanted).or_else(alike);
         let found = named.or_else(|| names.get(wanted.parse::<usize>().ok()?)).cloned();
         found.ok_or_else(|| {
             Error::new(format_args!("no sheet `{wanted}`"))
@@ -76,7 +82,7 @@ impl Workbooks {
 impl Reader for Workbooks {
     fn read(&mut self, files: &[InputFile], feed: &mut Feed) -> Result<()> {
         for input in files {
-            let mut workbook = open(input, feed.context())?;
+            let mut workbook = open(input, self.0.format.as_deref(), feed.context())?;
             let name = self.sheet(workbook.sheets_metadata(), input)?;
             let mut sheet = Sheet {
                 place: Place::counted(format!("{}, sheet {name}", input.name()), "row"),
@@ -263,21 +269,21 @@ fn texts((_, cells): &Row, left: usize) -> Vec<String> {
 /// A cell as text, and the type that a column of such cells has if that is a date or a time.
 fn text_of(cell: &Data) -> (String, Option<DataType>) {
     let timestamp = DataType::Timestamp(TimeUnit::Microsecond, None);
+    let fraction = |millis: u64| if millis > 0 { format!(".{millis:03}") } else { String::new() };
     match cell {
         Data::DateTime(span) if span.is_duration() || span.as_f64() < 1.0 => {
-            let seconds = (span.as_f64().abs() * 86_400.0).round() as u64;
+            let millis = (span.as_f64().abs() * 86_400_000.0).round() as u64;
+            let (seconds, fraction) = (millis / 1000, fraction(millis % 1000));
+            let (hours, minutes, seconds) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
             let sign = if span.as_f64() < 0.0 { "-" } else { "" };
-            (
-                format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
-                None,
-            )
+            (format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{fraction}"), None)
         }
         Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
             (year, month, day, 0, 0, 0, 0) => {
                 (format!("{year:04}-{month:02}-{day:02}"), Some(DataType::Date32))
             }
             (year, month, day, hour, minute, second, milli) => {
-                let fraction = if milli > 0 { format!(".{milli:03}") } else { String::new() };
+                let fraction = fraction(milli.into());
                 let time = format!("{hour:02}:{minute:02}:{second:02}{fraction}Z");
                 (format!("{year:04}-{month:02}-{day:02}T{time}"), Some(timestamp))
             }

@@ -10,9 +10,9 @@ use headrace_engine::columns::json::{CellEncoder, Value};
 use headrace_engine::{Batch, BatchBuffer, Context, Encoder, Error, Result, columns};
 use rust_xlsxwriter::{Format, Workbook, Worksheet};
 
-use crate::WriteOptions;
 use crate::format::Writer;
 use crate::output::Output;
+use crate::{WriteOptions, listed};
 
 const MOST_ROWS: usize = 1_048_576;
 const MOST_COLUMNS: usize = 16_384;
@@ -27,6 +27,7 @@ pub(super) fn writer(options: &WriteOptions) -> Result<Box<dyn Writer>> {
     if let Some(name) = &options.sheet {
         Worksheet::new().set_name(name).map_err(|error| Error::config(error).about("sheet"))?;
     }
+    options.columns.as_deref().map_or(Ok(()), listed::check)?;
     let names = options.columns.clone().unwrap_or_default();
     Ok(Box::new(Xlsx {
         options: options.clone(),
@@ -53,12 +54,13 @@ impl Writer for Xlsx {
     }
 
     fn write(&mut self, batch: Batch, _: &mut Output) -> Result<()> {
-        for field in
-            batch.records().schema_ref().fields().iter().filter(|_| self.options.columns.is_none())
-        {
-            if self.seen.insert(field.name().clone()) {
-                self.names.push(field.name().clone());
-            }
+        let schema = batch.records().schema_ref();
+        if self.options.columns.is_some() {
+            let found = self.names.iter().filter(|name| columns::find(schema, name).is_some());
+            self.seen.extend(found.cloned());
+        } else {
+            let names = schema.fields().iter().map(|field| field.name());
+            self.names.extend(names.filter(|name| self.seen.insert((*name).clone())).cloned());
         }
         self.rows += batch.num_rows();
         if self.rows + usize::from(self.options.header != Some(false)) > MOST_ROWS
@@ -74,6 +76,8 @@ impl Writer for Xlsx {
 
     fn finish(&mut self, output: &mut Output) -> Result<()> {
         let Some((mut kept, context)) = self.kept.take() else { return Ok(()) };
+        let absent = self.names.iter().filter(|name| self.rows > 0 && !self.seen.contains(*name));
+        absent.for_each(|name| listed::warn_of_absent(name));
         let mut workbook = Workbook::new();
         let sheet = workbook.add_worksheet_with_constant_memory()?;
         sheet.set_name(self.options.sheet.as_deref().unwrap_or("Sheet1"))?;
@@ -156,7 +160,10 @@ impl<'a> Cells<'a> {
             }
         }
         self.json.clear();
-        self.encoder.write_json(row, &mut self.json)?;
+        self.encoder.write_inferred(row, &mut self.json)?;
+        if self.json.is_empty() {
+            return Ok(());
+        }
         let json = str::from_utf8(&self.json)?;
         // Excel keeps 15 digits of a number, so a longer exact one is text.
         let is_short = || {

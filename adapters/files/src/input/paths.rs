@@ -4,12 +4,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use headrace_engine::unpublished::is_staging_file;
 use headrace_engine::{Error, Result, suggest};
 
 use super::{InputFile, WHOLE};
 use crate::STANDARD_STREAM;
 use crate::codec::Codec;
-use crate::output::is_staging_file;
 use crate::remote::{Object, Variables, url_in};
 
 /// The files that `written` names from `base`, in name order. `codec` applies to those whose own

@@ -5,11 +5,11 @@ mod write;
 
 use write::Form;
 
-use crate::format::Format;
+use crate::format::{Family, Format};
 
 pub(crate) const ARROW: Format = Format {
     names: &["arrow", "feather", "ipc"],
-    is_text: false,
+    family: Family::Arrow,
     read_options: &[],
     write_options: &[],
     reader: read::reader,

@@ -10,11 +10,11 @@ mod write;
 
 use self::read::JsonReader;
 use self::write::{JsonWriter, Layout};
-use crate::format::Format;
+use crate::format::{Family, Format};
 
 pub(crate) const JSON: Format = Format {
     names: &["json"],
-    is_text: true,
+    family: Family::Json,
     read_options: &["encoding", "records_path"],
     write_options: &["indent"],
     reader: |options| Ok(Box::new(JsonReader::new(options)?)),
@@ -23,6 +23,7 @@ pub(crate) const JSON: Format = Format {
 
 pub(crate) const JSON_LINES: Format = Format {
     names: &["jsonl", "ndjson"],
+    family: Family::JsonLines,
     writer: |options| Ok(Box::new(JsonWriter::new(Layout::Lines, options)?)),
     ..JSON
 };

@@ -10,7 +10,6 @@ use std::path::{Path, is_separator};
 
 use headrace_engine::{Context, Error, Progress, Result};
 pub use staged::StagedFile;
-pub(crate) use staged::is_staging_file;
 pub(crate) use staged_folder::StagedFolder;
 pub(crate) use target::Target;
 

@@ -7,11 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use headrace_engine::unpublished::{self, folder_of};
 use tempfile::NamedTempFile;
-
-use super::staged::{create_locked, folder_of, remove_leftovers};
-
-const PREFIX: &str = ".headrace-staging-";
 
 /// Dropping it removes it.
 pub(crate) struct StagedFolder {
@@ -21,9 +18,7 @@ pub(crate) struct StagedFolder {
 
 impl StagedFolder {
     pub(crate) fn create_in(parent: &Path) -> io::Result<Self> {
-        fs::create_dir_all(parent)?;
-        remove_leftovers(parent, PREFIX);
-        let lock = create_locked(parent, PREFIX, None)?;
+        let lock = unpublished::create(parent, "headrace-staging", None)?;
         let path = folder_of(lock.path());
         fs::create_dir(&path)?;
         Ok(Self { path, _lock: lock })

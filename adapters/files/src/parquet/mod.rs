@@ -5,11 +5,11 @@ mod write;
 
 pub(crate) use read::row_groups;
 
-use crate::format::Format;
+use crate::format::{Family, Format};
 
 pub(crate) const PARQUET: Format = Format {
     names: &["parquet", "parq", "pq"],
-    is_text: false,
+    family: Family::Parquet,
     read_options: &["row_groups"],
     write_options: &[],
     reader: read::reader,

@@ -5,10 +5,13 @@ use mysql::Conn;
 use mysql::prelude::Queryable;
 
 use super::said;
+use crate::room::Room;
 
-const ENGINE: &str = "SELECT COALESCE(engine, '') FROM information_schema.tables \
+const ENGINE: &str = "SELECT COALESCE(engine, ''), COALESCE(transactions, 'YES') = 'YES' \
+    FROM information_schema.tables LEFT JOIN information_schema.engines USING (engine) \
     WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
-const COLUMNS: &str = "SELECT column_name, data_type FROM information_schema.columns \
+const COLUMNS: &str = "SELECT column_name, data_type, COALESCE(datetime_precision, 0), \
+    COALESCE(column_default, 'NULL') != 'NULL' FROM information_schema.columns \
     WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
 /// MariaDB's JSON is text with a check. MySQL's table of checks lacks a column that this needs.
 const CHECKED_AS_JSON: &str = "SELECT constraint_name FROM information_schema.check_constraints \
@@ -20,43 +23,56 @@ const REFERRERS: &str = "SELECT table_name FROM information_schema.referential_c
 
 pub(super) struct Existing {
     engine: String,
-    integers: Vec<String>,
-    json: Vec<String>,
+    has_transactions: bool,
+    columns: Vec<Column>,
     referrer: Option<String>,
+}
+
+pub(super) struct Column {
+    name: String,
+    pub(super) type_name: String,
+    pub(super) room: Room,
+    pub(super) is_json: bool,
+    pub(super) has_default: bool,
 }
 
 impl Existing {
     pub(super) fn find(session: &mut Conn, table: (Option<&str>, &str)) -> Result<Option<Self>> {
-        let Some(engine) = session.exec_first(ENGINE, table).map_err(said)? else {
+        let Some((engine, has_transactions)) = session.exec_first(ENGINE, table).map_err(said)?
+        else {
             return Ok(None);
         };
-        let columns: Vec<(String, String)> = session.exec(COLUMNS, table).map_err(said)?;
-        let of_type = |ending: &'static str| {
-            columns.iter().filter(move |(_, of)| of.ends_with(ending)).map(|(name, _)| name.clone())
+        let checked: Vec<String> = session.exec(CHECKED_AS_JSON, table).unwrap_or_default();
+        let column = |(name, type_name, decimals, has_default): (String, String, _, _)| Column {
+            room: match &*type_name {
+                integer if integer.ends_with("int") => Room::Decimals(0),
+                "float" => Room::Single,
+                "double" => Room::Double,
+                "datetime" | "timestamp" | "time" => Room::Time { decimals, drops_offset: false },
+                _ => Room::Checked,
+            },
+            is_json: type_name == "json" || checked.contains(&name),
+            name,
+            type_name,
+            has_default,
         };
-        let checked = session.exec(CHECKED_AS_JSON, table).unwrap_or_default();
         Ok(Some(Self {
             engine,
-            integers: of_type("int").collect(),
-            json: of_type("json").chain(checked).collect(),
+            has_transactions,
+            columns: session.exec_map(COLUMNS, table, column).map_err(said)?,
             referrer: session.exec_first(REFERRERS, table).map_err(said)?,
         }))
     }
 
-    /// The server would round into such a column unasked.
-    pub(super) fn is_integer(&self, column: &str) -> bool {
-        self.integers.iter().any(|own| own.eq_ignore_ascii_case(column))
-    }
-
-    pub(super) fn is_json(&self, column: &str) -> bool {
-        self.json.iter().any(|own| own.eq_ignore_ascii_case(column))
+    pub(super) fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     pub(super) fn expect_transactions(&self) -> Result<()> {
-        let engine = &self.engine;
-        if !["MyISAM", "Aria", "MEMORY", "CSV"].contains(&engine.as_str()) {
+        if self.has_transactions {
             return Ok(());
         }
+        let engine = &self.engine;
         Err(Error::new(format_args!(
             "a failed run could not be taken back from a table of the engine {engine}"
         )))

@@ -1,5 +1,6 @@
 //! MySQL and MariaDB.
 
+mod encode;
 mod existing;
 mod read;
 mod staging;

@@ -1,4 +1,4 @@
-//! Streams a query's rows. They come as text, which the compute threads parse.
+//! Streams a query's rows. They go as text to the compute threads, which parse them.
 
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use mysql::{Column, Value};
 
 use super::{Server, said};
 use crate::Reader;
+use crate::names::distinct;
 use crate::options::Selection;
 use crate::query::ServerSource;
 
@@ -23,10 +24,9 @@ pub(crate) fn source(rest: &str, selection: Selection) -> Result<Box<dyn Reader>
     Ok(Box::new(ServerSource::new(Server::new(rest)?, selection, '`')))
 }
 
-fn field(column: &Column) -> Result<Field> {
+fn field((column, name): (&Column, String)) -> Result<Field> {
     use ColumnType::*;
-    let (name, is_unsigned) =
-        (column.name_str(), column.flags().contains(ColumnFlags::UNSIGNED_FLAG));
+    let is_unsigned = column.flags().contains(ColumnFlags::UNSIGNED_FLAG);
     let data_type = match column.column_type() {
         MYSQL_TYPE_NULL => DataType::Null,
         MYSQL_TYPE_TINY if column.column_length() == 1 => DataType::Boolean,
@@ -64,6 +64,30 @@ fn field(column: &Column) -> Result<Field> {
     Ok(Field::new(name, data_type, true))
 }
 
+fn text(cell: Value, column: &Column) -> Option<Vec<u8>> {
+    let fraction = |micros: u32| match usize::from(column.decimals()) {
+        0 => String::new(),
+        digits => format!(".{:.digits$}", format!("{micros:06}")),
+    };
+    let text = match cell {
+        Value::NULL => return None,
+        Value::Bytes(bytes) => return Some(bytes),
+        Value::Int(int) => int.to_string(),
+        Value::UInt(int) => int.to_string(),
+        Value::Float(float) => format!("{float:?}"),
+        Value::Double(float) => format!("{float:?}"),
+        Value::Date(year, month, day, 0, 0, 0, 0) => format!("{year:04}-{month:02}-{day:02}"),
+        Value::Date(year, month, day, hour, minute, second, micros) => {
+            format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{micros:06}")
+        }
+        Value::Time(is_negative, days, hours, minutes, seconds, micros) => {
+            let (sign, hours) = (if is_negative { "-" } else { "" }, days * 24 + u32::from(hours));
+            format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{}", fraction(micros))
+        }
+    };
+    Some(text.into_bytes())
+}
+
 fn decode(schema: SchemaRef, texts: Vec<ArrayRef>, origins: Origins) -> Result<Batch> {
     let columns = schema.fields().iter().zip(texts).map(|(field, bytes)| {
         let cells = match field.data_type() {
@@ -94,22 +118,13 @@ impl Source for ServerSource<Server> {
             call(&|sql| session.borrow_mut().query_drop(sql).map_err(said))?;
         }
         let mut session = session.into_inner();
-        // Preparing refuses a second statement.
-        session
-            .prep(&self.query)
-            .and_then(|_| session.query_drop("START TRANSACTION READ ONLY"))
-            .map_err(said)?;
-        let mut rows = session.query_iter(&self.query).map_err(said)?;
-        let fields = rows.columns().as_ref().iter().map(field).collect::<Result<Vec<_>>>()?;
-        if let Some(again) = (1..fields.len())
-            .find(|at| fields[..*at].iter().any(|other| other.name() == fields[*at].name()))
-        {
-            return Err(Error::new(format_args!(
-                "two columns are named `{}`",
-                fields[again].name()
-            ))
-            .with_help("rename one with `AS`"));
-        }
+        // Preparing refuses a second statement, and its results have every digit of a `FLOAT`.
+        let statement = session.prep(&self.query).map_err(said)?;
+        session.query_drop("START TRANSACTION READ ONLY").map_err(said)?;
+        let mut rows = session.exec_iter(statement, ()).map_err(said)?;
+        let given = rows.columns().as_ref().to_vec();
+        let names = distinct(given.iter().map(Column::name_str));
+        let fields = given.iter().zip(names).map(field).collect::<Result<Vec<_>>>()?;
         let (schema, mut first, mut has_ended) = (Arc::new(Schema::new(fields)), 1, false);
         while !has_ended {
             let mut columns: Vec<_> =
@@ -120,8 +135,9 @@ impl Source for ServerSource<Server> {
                     has_ended = true;
                     break;
                 };
-                for (column, cell) in columns.iter_mut().zip(row.map_err(said)?.unwrap()) {
-                    let cell = if let Value::Bytes(cell) = cell { Some(cell) } else { None };
+                let cells = row.map_err(said)?.unwrap().into_iter().zip(&given);
+                for (column, (cell, given)) in columns.iter_mut().zip(cells) {
+                    let cell = text(cell, given);
                     bytes += cell.as_ref().map_or(0, Vec::len);
                     column.append_option(cell);
                 }

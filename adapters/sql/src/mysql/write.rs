@@ -3,17 +3,17 @@
 
 use std::path::Path;
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Float64Type, Int64Type};
 use headrace_engine::{Batch, Context, Error, Result, Sink};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Value};
 
-use super::existing::Existing;
+use super::encode::{respelling, type_name, values};
+use super::existing::{Column, Existing};
 use super::{Server, quoted, quoted_table, said, staging};
-use crate::kind::{Kind, texts};
-use crate::load::{expect_keys, opened, table_exists};
+use crate::kind::Kind;
+use crate::load::{expect_keys, runs};
+use crate::room::Room;
+use crate::sink::{PLACEHOLDER, opened, table_exists};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 const MOST_VALUES: usize = 16_000;
@@ -22,8 +22,6 @@ const STATEMENT_BYTES: usize = 1 << 20;
 const LOSSES: [u32; 3] = [1264, 1265, 1292];
 /// The error of the subquery with which an upsert refuses a row that has another key.
 const SEVERAL_ROWS: u16 = 1242;
-/// A table needs a column, and the input may bring none.
-const FILLER: &str = "_empty";
 
 pub(crate) struct MysqlSink {
     server: Server,
@@ -39,63 +37,6 @@ struct Load {
     staging: Option<String>,
     /// The columns of that table.
     made: Vec<(String, Kind)>,
-}
-
-fn type_name(kind: &Kind, is_key: bool) -> String {
-    match kind {
-        Kind::Bool => "BOOLEAN",
-        Kind::Int32 => "INT",
-        Kind::Int64 => "BIGINT",
-        Kind::Float => "DOUBLE",
-        Kind::Decimal(Some((precision @ ..=65, scale @ ..=30))) => {
-            return format!("DECIMAL({precision},{scale})");
-        }
-        Kind::Decimal(_) => "DECIMAL(65,30)",
-        Kind::Bytes if is_key => "VARBINARY(255)",
-        Kind::Bytes => "LONGBLOB",
-        Kind::Date => "DATE",
-        Kind::Time => "TIME(6)",
-        Kind::Timestamp { .. } => "DATETIME(6)",
-        Kind::Json | Kind::List(_) => "JSON",
-        _ if is_key => "VARCHAR(255)",
-        Kind::Unknown | Kind::Text | Kind::Duration => "LONGTEXT",
-    }
-    .to_owned()
-}
-
-fn values(field: &Field, array: &ArrayRef, column: &Kind) -> Result<Vec<Value>> {
-    fn all<T: Into<Value>>(cells: impl IntoIterator<Item = Option<T>>) -> Result<Vec<Value>> {
-        Ok(cells.into_iter().map(Value::from).collect())
-    }
-    match Kind::of(field, array)? {
-        _ if matches!(column, Kind::Json | Kind::List(_)) => {
-            all(&texts(field, array, true, false)?)
-        }
-        _ if *column == Kind::Text || headrace_engine::columns::json::is_json(field) => {
-            all(&texts(field, array, false, false)?)
-        }
-        Kind::Bool | Kind::Int32 | Kind::Int64 => {
-            all(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>())
-        }
-        Kind::Float => all(cast(array, &DataType::Float64)?.as_primitive::<Float64Type>()),
-        Kind::Bytes => all(cast(array, &DataType::Binary)?.as_binary::<i32>()),
-        Kind::Timestamp { .. } => all(texts(field, array, false, false)?
-            .iter()
-            .map(|cell| cell.map(|cell| cell.trim_end_matches('Z')))),
-        _ => all(&texts(field, array, false, false)?),
-    }
-}
-
-/// SQL that spells the text of a widened column's old values as they would be written now.
-fn respelling(column: &str, old: &Kind, new: &Kind) -> Option<String> {
-    Some(match (old, new) {
-        (Kind::Bool, Kind::Text | Kind::Json) => format!("ELT({column} + 1, 'false', 'true')"),
-        (Kind::Decimal(None), Kind::Text | Kind::Json) => {
-            format!("TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {column}))")
-        }
-        (Kind::Text, Kind::Json) => format!("JSON_QUOTE({column})"),
-        _ => return None,
-    })
 }
 
 /// Inserts `rows` rows, or with a `key` upserts them.
@@ -139,7 +80,7 @@ impl Load {
         {
             let (kind, column) = (Kind::of(field, array)?, quoted(field.name()));
             let Some(staging) = self.staging.clone() else {
-                let is_json = self.existing.as_ref().is_some_and(|t| t.is_json(field.name()));
+                let is_json = self.column(field.name()).is_some_and(|column| column.is_json);
                 let is_nested = matches!(kind, Kind::Json | Kind::List(_));
                 kinds.push(if is_nested && !is_json { Kind::Text } else { kind });
                 continue;
@@ -165,7 +106,7 @@ impl Load {
             }
         }
         if was_bare && !self.made.is_empty() {
-            changes.push(format!("DROP {FILLER}"));
+            changes.push(format!("DROP {PLACEHOLDER}"));
             let key: Vec<_> = key.iter().map(|name| quoted(name)).collect();
             changes
                 .extend((!key.is_empty()).then(|| format!("ADD PRIMARY KEY ({})", key.join(", "))));
@@ -187,19 +128,22 @@ impl Load {
         self.expect_no_loss()
     }
 
-    fn expect_whole(&self, name: &str, cells: &[Value], batch: &Batch) -> Result<()> {
-        let has_fraction = |cell: &Value| {
-            mysql::from_value_opt::<f64>(cell.clone()).is_ok_and(|number| number.fract() != 0.0)
+    /// A column of the table that was there, if that is written to.
+    fn column(&self, name: &str) -> Option<&Column> {
+        self.existing.as_ref().filter(|_| self.staging.is_none())?.column(name)
+    }
+
+    fn expect_room(&self, name: &str, cells: &[Value], batch: &Batch) -> Result<()> {
+        let Some(column) = self.column(name).filter(|column| column.room != Room::Checked) else {
+            return Ok(());
         };
-        let written_to = self.existing.as_ref().filter(|_| self.staging.is_none());
-        let is_integer = written_to.is_some_and(|table| table.is_integer(name));
-        match is_integer.then(|| cells.iter().position(has_fraction)).flatten() {
-            Some(row) => {
-                let rounded = format_args!("the integer column `{name}` would round this value");
-                Err(Error::new(rounded).at(batch.location(row)))
-            }
-            None => Ok(()),
-        }
+        let texts = cells.iter().map(|cell| match cell {
+            Value::Bytes(text) => Some(String::from_utf8_lossy(text)),
+            Value::Double(float) => Some(float.to_string().into()),
+            Value::Int(int) if column.room != Room::Decimals(0) => Some(int.to_string().into()),
+            _ => None,
+        });
+        Room::expect((name, &column.type_name), batch, texts, |cell| column.room.would_change(cell))
     }
 
     fn expect_no_loss(&mut self) -> Result<()> {
@@ -283,7 +227,7 @@ impl Sink for MysqlSink {
                 load.existing.iter().try_for_each(Existing::expect_replaceable)?;
                 let staging = staging::claim(&mut load.session, database)?;
                 load.run(&format!(
-                    "CREATE TABLE {staging} ({FILLER} INT) CHARSET utf8mb4 COLLATE {collation}"
+                    "CREATE TABLE {staging} ({PLACEHOLDER} INT) CHARSET utf8mb4 COLLATE {collation}"
                 ))?;
                 load.staging = Some(staging);
                 Ok(())
@@ -302,35 +246,32 @@ impl Sink for MysqlSink {
         let columns = fields.iter().zip(batch.records().columns()).zip(kinds);
         let columns = columns.map(|((field, array), kind)| {
             let cells = values(field, array, &kind)?;
-            load.expect_whole(field.name(), &cells, &batch).map(|()| cells)
+            load.expect_room(field.name(), &cells, &batch).map(|()| cells)
         });
         let mut columns = columns.collect::<Result<Vec<_>>>()?;
-        // A column that a row lacks keeps its value in an upsert, so rows go in runs of one shape.
-        let all: Vec<_> = (0..fields.len()).collect();
-        let shapes = batch.shapes().filter(|_| self.options.mode == WriteMode::Upsert);
-        let own = |row| shapes.map_or(&all[..], |shapes| shapes.columns_of(row));
-        let mut start = 0;
-        while start < batch.num_rows() {
-            let (mut cells, mut bytes, mut end) = (Vec::new(), 0, start);
-            while end < batch.num_rows()
-                && own(end) == own(start)
-                && cells.len() < MOST_VALUES
-                && bytes < STATEMENT_BYTES
-            {
-                for column in own(start) {
-                    let cell = std::mem::replace(&mut columns[*column][end], Value::NULL);
-                    bytes += if let Value::Bytes(text) = &cell { text.len() } else { 8 };
-                    cells.push(cell);
+        // A column that a row lacks gets its default, or in an upsert keeps its value.
+        let has_default = |name: &str| load.column(name).is_some_and(|column| column.has_default);
+        let is_upsert = self.options.mode == WriteMode::Upsert;
+        for (mut rows, named) in runs(&batch, |name| is_upsert || has_default(name)) {
+            let names: Vec<_> = named.iter().map(|at| quoted(fields[*at].name())).collect();
+            while !rows.is_empty() {
+                let (mut cells, mut bytes, start) = (Vec::new(), 0, rows.start);
+                while cells.len() < MOST_VALUES
+                    && bytes < STATEMENT_BYTES
+                    && let Some(row) = rows.next()
+                {
+                    for column in &named {
+                        let cell = std::mem::replace(&mut columns[*column][row], Value::NULL);
+                        bytes += if let Value::Bytes(text) = &cell { text.len() } else { 8 };
+                        cells.push(cell);
+                    }
                 }
-                end += 1;
+                let table = load.staging.as_ref().unwrap_or(&load.table);
+                let sql = statement(table, &names, rows.start - start, &self.options.key);
+                load.insert(&sql, cells).map_err(|error| {
+                    error.at(format_args!("in the rows from {}", batch.location(start)))
+                })?;
             }
-            let names: Vec<_> = own(start).iter().map(|at| quoted(fields[*at].name())).collect();
-            let table = load.staging.as_ref().unwrap_or(&load.table);
-            let sql = statement(table, &names, end - start, &self.options.key);
-            load.insert(&sql, cells).map_err(|error| {
-                error.at(format_args!("in the rows from {}", batch.location(start)))
-            })?;
-            start = end;
         }
         Ok(())
     }

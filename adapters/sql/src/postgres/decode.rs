@@ -20,6 +20,7 @@ use postgres::Column;
 use postgres::types::{Kind, Type};
 
 use super::{EPOCH_DAYS, EPOCH_MICROS};
+use crate::names::distinct;
 
 type Cell<'a> = Option<&'a [u8]>;
 
@@ -87,12 +88,8 @@ fn field(name: &str, of: &Type, modifier: i32) -> Option<Field> {
 impl Table {
     pub(super) fn new(columns: &[Column], place: Place) -> Result<Self> {
         let mut fields: Vec<Field> = Vec::new();
-        for column in columns {
-            let (name, of) = (column.name(), column.type_());
-            if fields.iter().any(|earlier| earlier.name() == name) {
-                return Err(Error::new(format_args!("two columns are named `{name}`"))
-                    .with_help("rename one with `AS`"));
-            }
+        for (column, name) in columns.iter().zip(&distinct(columns.iter().map(Column::name))) {
+            let of = column.type_();
             fields.push(field(name, of, column.type_modifier()).ok_or_else(|| {
                 Error::new(format_args!(
                     "column `{name}` is of the type {of}, which cannot be read"

@@ -7,10 +7,11 @@ use arrow::datatypes::{
     DataType, Decimal128Type, Field, Float64Type, Int32Type, Int64Type, TimeUnit,
 };
 use headrace_engine::columns::json::{self, Value};
-use headrace_engine::{Batch, Error, Result};
+use headrace_engine::{Batch, Result};
 
 use super::{EPOCH_DAYS, EPOCH_MICROS};
 use crate::kind::{Kind, texts};
+use crate::room::Room;
 
 /// As `format_type` spells it.
 pub(super) fn type_name(kind: &Kind) -> String {
@@ -158,16 +159,12 @@ pub(super) fn as_text(batch: &Batch, targets: &[(&str, bool)]) -> Result<Vec<u8>
         batch.records().schema_ref().fields().iter().zip(batch.records().columns()).zip(targets);
     let columns = columns.map(|((field, array), &(target, own))| {
         let cells = literals(field, array, target, own)?;
-        match cells.iter().position(|cell| cell.is_some_and(|cell| would_change(cell, target))) {
-            Some(row) => {
-                let (name, cell) = (field.name(), cells.value(row));
-                Err(Error::new(format_args!(
-                    "column `{name}`: {target} cannot hold {cell:?} exactly"
-                ))
-                .at(batch.location(row)))
-            }
-            None => Ok(cells),
-        }
+        let (room, is_array) = (room_of(target), target.ends_with("[]"));
+        let would_change = |cell: &str| match is_array {
+            true => cell.split(['{', ',', '"', '}']).any(|item| room.would_change(item)),
+            false => room.would_change(cell),
+        };
+        Room::expect((field.name(), target), batch, cells.iter(), would_change).map(|()| cells)
     });
     let (columns, mut out) =
         (columns.collect::<Result<Vec<_>>>()?, Vec::with_capacity(batch.memory_size()));
@@ -226,24 +223,19 @@ fn literals(field: &Field, array: &ArrayRef, target: &str, own: bool) -> Result<
     Ok(cells.iter().map(|cell| cell.map(literal)).collect())
 }
 
-/// The server rounds these without a word.
-fn would_change(cell: &str, target: &str) -> bool {
-    let decimals = || {
-        let (digits, power) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
-        let fraction =
-            digits.split_once('.').map_or("", |(_, rest)| rest.trim_end_matches(['Z', ' ']));
-        let fraction = fraction.split(['+', '-']).next().unwrap_or_default().trim_end_matches('0');
-        fraction.len() as i64 - power.trim().parse::<i64>().unwrap_or(0)
-    };
-    match target
-        .strip_prefix("numeric(")
-        .and_then(|size| size.strip_suffix(')')?.split_once(',')?.1.parse().ok())
-    {
-        Some(scale) => decimals() > scale,
-        None if target == "date" => {
-            cell.contains(':')
-                && headrace_hooks::parse::Moment::parse(cell).is_ok_and(|at| at.date().is_err())
-        }
-        None => target.starts_with("time") && !target.ends_with("[]") && decimals() > 6,
+/// Of a type as `format_type` spells it, or of its items.
+fn room_of(type_name: &str) -> Room {
+    let size = type_name.split(['(', ')']).nth(1).and_then(|size| size.rsplit(',').next());
+    let decimals = size.and_then(|size| size.parse().ok());
+    match type_name.split(['(', ' ', '[']).next().unwrap_or_default() {
+        "numeric" => decimals.map_or(Room::Checked, Room::Decimals),
+        "real" => Room::Single,
+        "double" => Room::Double,
+        "date" => Room::Date,
+        "time" | "timestamp" => Room::Time {
+            decimals: decimals.unwrap_or(6),
+            drops_offset: type_name.contains("without"),
+        },
+        _ => Room::Checked,
     }
 }

@@ -28,7 +28,7 @@ fn connect(path: &Path) -> Result<Connection> {
 
 /// A table's or a column's name as SQL.
 fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+    crate::names::quoted(name, '"')
 }
 
 /// `name`, or else the first of `name_2`, `name_3` and so on that is not taken.

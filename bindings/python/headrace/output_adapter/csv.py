@@ -1,9 +1,13 @@
 """Writes CSV."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
+from headrace import _native
 from headrace.output_adapter.base import _FileOutputAdapter, _Path
+
+_COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
 
 
 class CSVOutputAdapter(_FileOutputAdapter):
@@ -31,3 +35,24 @@ class CSVOutputAdapter(_FileOutputAdapter):
 
     def _read_back(self) -> dict[str, Any]:
         return {**self._dialect(), "skip_rows": 0}
+
+    def _header_of(self, path: str) -> bytes:
+        header, quote = b"", self.quotechar.encode()
+        with open(path, "rb") as file:
+            for line in file:
+                header += line
+                if not quote or header.count(quote) % 2 == 0:
+                    break
+        return header
+
+    def _merge(self, parts: Sequence[str], *, spent: bool) -> None:
+        paths = (self.output_path, *parts)
+        if not any("://" in path or path.lower().endswith(_COMPRESSED) for path in paths):
+            filled = [part for part in parts if os.path.getsize(part)]
+            headers = set(map(self._header_of, filled))
+            if len(headers) == 1:
+                return _native.concatenate(filled, self.output_path, spent, len(headers.pop()))
+        # The parts have the listed columns, but reading gives an empty name another.
+        unlisted = self._at(self.output_path)
+        unlisted.fieldnames = None if self.fieldnames and "" in self.fieldnames else self.fieldnames
+        _FileOutputAdapter._merge(unlisted, parts, spent=spent)

@@ -3,13 +3,16 @@
 //! A value is written the same whether its column is native or inferred JSON text, because which
 //! of the two it is depends on where its batch was cut.
 
-use arrow::array::Array;
+use std::ops::Range;
+
+use arrow::array::{Array, StringArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::Field;
 
 use super::forms::Form;
 use super::number::non_finite;
 use super::{Scanner, Value, write_string};
+use crate::columns::append_range;
 use crate::{Batch, Error, Result};
 
 /// Writes the cells of one column of any Arrow type.
@@ -27,7 +30,7 @@ impl<'a> CellEncoder<'a> {
     }
 
     /// Appends the cell as JSON.
-    #[inline]
+    #[inline(always)]
     pub fn write_json(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
         self.cells.write_json(row, out).map_err(|error| in_column(error, &self.name))
     }
@@ -40,7 +43,7 @@ impl<'a> CellEncoder<'a> {
     }
 
     /// Appends the cell as an inferred column holds it: as JSON, but with NaN and infinities kept.
-    pub(in crate::columns) fn write_inferred(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+    pub fn write_inferred(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         self.write_json(row, out)?;
         if out[start..] == *b"null" {
@@ -73,8 +76,18 @@ impl<'a> Cells<'a> {
         if self.nulls.is_some_and(|nulls| nulls.is_null(row)) { &Form::Null } else { &self.form }
     }
 
+    #[inline(always)]
     pub(super) fn write_json(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        let Form::Plain(cells) = self.form_at(row) else { return self.write_any_json(row, out) };
+        out.push(b'"');
+        append_cell(cells, row, out);
+        out.push(b'"');
+        Ok(())
+    }
+
+    fn write_any_json(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
         match self.form_at(row) {
+            Form::Plain(cells) => write_string(cells.value(row), out),
             Form::Null => out.extend_from_slice(b"null"),
             Form::Bare(write) => write(row, out)?,
             Form::Quoted(write) => {
@@ -101,6 +114,7 @@ impl<'a> Cells<'a> {
     pub(super) fn write_text(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
         match self.form_at(row) {
             Form::Null => {}
+            Form::Plain(cells) => append_cell(cells, row, out),
             Form::Bare(write) | Form::Quoted(write) | Form::Float { write, .. } => write(row, out)?,
             Form::Str(cell) => out.extend_from_slice(cell(row).as_bytes()),
             Form::Inferred(cell) => match cell(row) {
@@ -121,6 +135,12 @@ impl<'a> Cells<'a> {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn append_cell(cells: &StringArray, row: usize, out: &mut Vec<u8>) {
+    let ends = cells.value_offsets();
+    append_range(cells.value_data(), ends[row] as usize..ends[row + 1] as usize, out);
 }
 
 /// Appends JSON text from outside, which must be valid and may not break a line.
@@ -155,7 +175,9 @@ pub(super) fn enclose(out: &mut Vec<u8>, start: usize, [open, close]: [u8; 2]) {
 /// Writes rows as JSON objects, each with its own keys in its own order.
 pub struct RowEncoder<'a> {
     batch: &'a Batch,
-    columns: Vec<(Vec<u8>, CellEncoder<'a>)>,
+    /// What comes before each value, end to end, and padded so that the last is copied quickly too.
+    keys: Vec<u8>,
+    columns: Vec<(Range<usize>, CellEncoder<'a>)>,
     every_column: Vec<usize>,
 }
 
@@ -164,11 +186,15 @@ impl<'a> RowEncoder<'a> {
     pub fn new(batch: &'a Batch) -> Result<Self> {
         let records = batch.records();
         let columns = records.schema_ref().fields().iter().zip(records.columns());
+        let mut keys = Vec::new();
         let columns = columns.map(|(field, array)| {
-            Ok((key_prefix(field.name()), CellEncoder::new(field, array.as_ref())?))
+            let start = keys.len();
+            keys.extend(key_prefix(field.name()));
+            Ok((start..keys.len(), CellEncoder::new(field, array.as_ref())?))
         });
         let columns = columns.collect::<Result<_>>()?;
-        Ok(Self { batch, columns, every_column: (0..records.num_columns()).collect() })
+        keys.extend([0; 32]);
+        Ok(Self { batch, keys, columns, every_column: (0..records.num_columns()).collect() })
     }
 
     /// Appends one row.
@@ -177,7 +203,7 @@ impl<'a> RowEncoder<'a> {
         let own = self.batch.shapes().map_or(&*self.every_column, |shapes| shapes.columns_of(row));
         for &column in own {
             let (key, cells) = &self.columns[column];
-            out.extend_from_slice(key);
+            append_range(&self.keys, key.clone(), out);
             cells.write_json(row, out).map_err(|error| error.at(self.batch.location(row)))?;
         }
         enclose(out, start, *b"{}");

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow::array::{
     Array, ArrowPrimitiveType, AsArray, GenericListArray, GenericListViewArray, MapArray,
-    OffsetSizeTrait, StructArray, UnionArray,
+    OffsetSizeTrait, StringArray, StructArray, UnionArray,
 };
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::*;
@@ -27,6 +27,8 @@ pub(super) enum Form<'a> {
     Bare(Writer<'a>),
     /// JSON adds quotes, and nothing needs escaping.
     Quoted(Writer<'a>),
+    /// The same for text.
+    Plain(&'a StringArray),
     Float {
         is_finite: PerRow<'a, bool>,
         write: Writer<'a>,
@@ -184,7 +186,7 @@ fn utf8<'a>(field: &Field, array: &'a dyn Array) -> Form<'a> {
     let offsets = cells.value_offsets();
     let bytes = &cells.value_data()[offsets[0].as_usize()..offsets[cells.len()].as_usize()];
     if !is_json(field) && is_plain(bytes) {
-        return Form::Quoted(writer(|row, out| out.extend_from_slice(cells.value(row).as_bytes())));
+        return Form::Plain(cells);
     }
     text(field, Box::new(|row| cells.value(row)))
 }

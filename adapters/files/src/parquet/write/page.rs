@@ -5,6 +5,7 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use bytes::Bytes;
 use headrace_engine::Result;
+use headrace_engine::columns::append_range;
 use parquet::basic::Encoding;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
@@ -109,10 +110,10 @@ fn push_plain(values: &dyn Array, out: &mut Vec<u8>) {
         DataType::Binary => {
             let strings = values.as_binary::<i32>();
             let offsets = strings.value_offsets();
-            out.reserve((offsets[strings.len()] - offsets[0]) as usize + 4 * strings.len());
-            for string in strings.iter().flatten() {
-                out.extend_from_slice(&(string.len() as u32).to_le_bytes());
-                out.extend_from_slice(string);
+            out.reserve((offsets[strings.len()] - offsets[0]) as usize + 4 * (strings.len() + 8));
+            for &[start, end] in offsets.array_windows() {
+                out.extend_from_slice(&(end - start).to_le_bytes());
+                append_range(strings.value_data(), start as usize..end as usize, out);
             }
         }
         _ => out.extend_from_slice(&number_bytes(values)),
@@ -144,7 +145,7 @@ fn push_packed_header(values: usize, out: &mut Vec<u8>) {
     push_varint(values.div_ceil(8) << 1 | 1, out);
 }
 
-pub(super) fn push_varint(mut value: usize, out: &mut Vec<u8>) {
+fn push_varint(mut value: usize, out: &mut Vec<u8>) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;

@@ -14,7 +14,8 @@ use postgres::Client;
 use super::encode::{Encoded, as_text, type_name};
 use super::{Server, quoted, quoted_table, said, said_in_copy};
 use crate::kind::Kind;
-use crate::load::{expect_keys, opened, staging_name, table_exists};
+use crate::load::{expect_keys, runs, staging_name};
+use crate::sink::{opened, table_exists};
 use crate::{SqlWriteOptions, WriteMode, Writer};
 
 /// Orders the rows of an upsert, so that the last of a key wins.
@@ -23,6 +24,14 @@ const SERIAL: &str = "headrace_row";
 const SHAPE: &str = "headrace_shape";
 /// The server cuts a longer name short.
 const LONGEST_NAME: usize = 63;
+/// A domain counts as the type under it.
+const COLUMNS: &str = "SELECT attname::text,
+        CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
+                     ELSE format_type(atttypid, atttypmod) END,
+        COALESCE(pg_get_expr(adbin, adrelid), typdefault)
+    FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
 pub(crate) struct PostgresSink {
     server: Server,
@@ -35,6 +44,8 @@ struct Column {
     type_name: String,
     /// Present if this run made the column, which it may then widen.
     kind: Option<Kind>,
+    /// As SQL.
+    default: Option<String>,
     is_written: bool,
 }
 
@@ -88,7 +99,7 @@ impl Load {
             }
             self.run(&format!("ALTER TABLE {into} ADD {column} {}", type_name(kind)))?;
             let (name, type_name, kind) = (name.to_owned(), type_name(kind), Some(kind.clone()));
-            self.columns.push(Column { name, type_name, kind, is_written: true });
+            self.columns.push(Column { name, type_name, kind, default: None, is_written: true });
             return Ok(self.columns.len() - 1);
         };
         self.columns[index].is_written = true;
@@ -163,10 +174,8 @@ impl Sink for PostgresSink {
         if exists && *mode == WriteMode::Fail {
             return Err(table_exists(name));
         }
-        let query = "SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute
-                     WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
         let columns = client
-            .query(query, &[&table])
+            .query(COLUMNS, &[&table])
             .map_err(said)?
             .into_iter()
             .filter(|_| *mode != WriteMode::Replace);
@@ -174,6 +183,7 @@ impl Sink for PostgresSink {
             name: row.get(0),
             type_name: row.get(1),
             kind: None,
+            default: row.get(2),
             is_written: false,
         });
         let schema = name
@@ -228,7 +238,25 @@ impl Sink for PostgresSink {
         let picked = fields
             .map(|(field, kind)| load.fit(field.name(), kind, is_replaced))
             .collect::<Result<Vec<_>>>()?;
-        if batch.num_rows() == 0 { Ok(()) } else { load.copy(&batch, &encoded, &picked) }
+        let is_append = self.options.mode == WriteMode::Append;
+        let has_default = |name: &str| {
+            is_append && load.position(name).is_some_and(|at| load.columns[at].default.is_some())
+        };
+        runs(&batch, has_default).into_iter().try_for_each(|(rows, named)| match rows.len() {
+            0 => Ok(()),
+            all if all == batch.num_rows() && named.len() == picked.len() => {
+                load.copy(&batch, &encoded, &picked)
+            }
+            some => {
+                let mut run = batch.slice(rows.start, some);
+                run.set_records(run.records().project(&named)?)?;
+                load.copy(
+                    &run,
+                    &Encoded::of(&run)?,
+                    &Vec::from_iter(named.iter().map(|at| picked[*at])),
+                )
+            }
+        })
     }
 
     fn prepare(&mut self) -> Result<()> {

@@ -46,11 +46,17 @@ impl Load {
         let same: Vec<_> = key.iter().map(|name| format!("old.{name} = new.{name}")).collect();
         let same = same.join(" AND ");
         // A row that lacks a column leaves it alone, so columns are set by the rows that have them.
-        let mut changes = IndexMap::<_, Vec<_>>::new();
+        let (mut changes, mut values) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
         for (index, column) in self.columns.iter().enumerate() {
             let name = quoted(&column.name);
             let shapes =
                 self.shapes_that(|names| names.iter().any(|own| self.position(own) == Some(index)));
+            values.extend(column.is_written.then(|| match &column.default {
+                Some(default) if !shapes.is_empty() => {
+                    format!("CASE WHEN {SHAPE} IN ({shapes}) THEN {name} ELSE {default} END")
+                }
+                _ => name.clone(),
+            }));
             if !shapes.is_empty() && !key.contains(&name) {
                 changes.entry(shapes).or_default().push(format!("{name} = new.{name}"));
             }
@@ -67,8 +73,9 @@ impl Load {
             )
         };
         let insert = format!(
-            "INSERT INTO {table} ({all}) SELECT {all} FROM {}
+            "INSERT INTO {table} ({all}) SELECT {} FROM {}
              WHERE NOT EXISTS (SELECT FROM {table} old WHERE {same}) ORDER BY {SERIAL}",
+            values.join(", "),
             latest(&every)
         );
         self.run(&format!("ANALYZE {into}; LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"))?;

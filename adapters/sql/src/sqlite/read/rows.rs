@@ -3,7 +3,6 @@
 //! A cell's Arrow type depends on that cell alone. Where a column turns from dates to text, or
 //! from text to blobs, the batch ends early, so its size never decides what a value becomes.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -13,8 +12,8 @@ use rusqlite::{Row, Statement};
 
 use super::cell::Cell;
 use super::column::Column;
+use crate::names::distinct;
 use crate::sqlite::declared::Declared;
-use crate::sqlite::free_name;
 
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -31,15 +30,8 @@ pub(super) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub(super) fn new(statement: &Statement<'_>, place: Place, feed: &'a mut Feed) -> Self {
-        let given: HashSet<&str> = statement.column_names().collect();
-        let mut used = HashSet::new();
-        let columns = statement.columns().map(|column| {
-            let is_another = |name: &str| name != column.name() && given.contains(name);
-            let name = free_name(column.name(), |name| used.contains(name) || is_another(name));
-            if name != column.name() {
-                tracing::warn!("column `{}` is repeated, so it is read as `{name}`", column.name());
-            }
-            used.insert(name.clone());
+        let names = distinct(statement.column_names());
+        let columns = statement.columns().zip(names).map(|(column, name)| {
             Column::new(name, Declared::parse(column.decl_type().unwrap_or_default()))
         });
         let columns = columns.collect();

@@ -46,7 +46,7 @@ impl SqliteSink {
     }
 
     fn step(&mut self, step: impl FnOnce(&mut Load) -> Result<()>) -> Result<()> {
-        let load = self.load.as_mut().ok_or_else(|| Error::new("the sink is not open"))?;
+        let load = crate::sink::opened(&mut self.load)?;
         step(load).map_err(|error| self.url.cannot("write", error))
     }
 }

@@ -1,22 +1,17 @@
 //! A database that does not exist yet: written beside its place, without a journal, and renamed.
-//!
-//! A run holds a lock on that file. One that nobody has locked was left by a killed run.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use headrace_engine::{Error, Result};
+use headrace_engine::{Error, Result, unpublished};
 use rusqlite::Connection;
 use tempfile::NamedTempFile;
 
 use crate::sqlite::OPEN_FLAGS;
 
-const SUFFIX: &str = ".headrace-tmp";
-/// Keeps the file's name within the 255 bytes that file systems allow.
-const LONGEST_NAME: usize = 200;
 /// SQLite's own locks would clash with ours on some systems.
 const LOCKLESS_VFS: &str = if cfg!(windows) { "win32-none" } else { "unix-none" };
 
@@ -32,14 +27,7 @@ impl NewFile {
     pub(super) fn create(target: PathBuf) -> Result<Self> {
         let folder = target.parent().unwrap_or(&target);
         let name = target.file_name().unwrap_or_default().to_string_lossy();
-        let prefix = format!(".{}.", &name[..name.floor_char_boundary(LONGEST_NAME)]);
-        fs::create_dir_all(folder)?;
-        remove_leftovers(folder, &prefix);
-        let file = (tempfile::Builder::new().prefix(&prefix).suffix(SUFFIX))
-            .make_in(folder, |path| File::create_new(path))?;
-        // Where files cannot be locked, leftovers are never removed either.
-        file.as_file().try_lock().ok();
-
+        let file = unpublished::create(folder, &name, None)?;
         let (requests, requested) = mpsc::sync_channel(1);
         let handle = file.as_file().try_clone()?;
         let syncer = thread::Builder::new()
@@ -95,17 +83,5 @@ impl NewFile {
         // Makes the rename durable. It is published by now, so this must not fail the run.
         self.target.parent().map(|folder| File::open(folder)?.sync_all());
         Ok(())
-    }
-}
-
-fn remove_leftovers(folder: &Path, prefix: &str) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let is_ours = |name: &str| name.starts_with(prefix) && name.ends_with(SUFFIX);
-        if name.to_str().is_some_and(is_ours)
-            && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
-        {
-            fs::remove_file(entry.path()).ok();
-        }
     }
 }

@@ -13,12 +13,11 @@ use super::cells::Cells;
 use super::incoming::Incoming;
 use super::key::Key;
 use super::row_by_row::{self, Pair};
+use crate::sink::{PLACEHOLDER, table_exists};
 use crate::sqlite::declared::{Affinity, Declared};
 use crate::sqlite::{free_name, quote};
 use crate::{SqlWriteOptions, WriteMode};
 
-/// The column of a table for which none is known, since SQLite has no tables without one.
-const PLACEHOLDER: &str = "_empty";
 /// The limit of SQLite as nearly everyone builds it.
 const MOST_COLUMNS: usize = 2000;
 
@@ -69,9 +68,7 @@ impl Table {
             return Err(Error::new(format_args!("`{name}` is a view, not a table")).about("table"));
         }
         if self.options.mode == WriteMode::Fail {
-            return Err(Error::new(format_args!("table `{name}` already exists"))
-                .with_help("set `mode` to `replace`, `append` or `upsert`")
-                .about("table"));
+            return Err(table_exists(name));
         }
         let mut list = connection.prepare("SELECT name, type FROM pragma_table_xinfo(?)")?;
         let columns = list.query_map([name], |row| {
