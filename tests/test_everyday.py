@@ -159,6 +159,23 @@ def test_a_table_that_cannot_be_read_so_names_the_cause(project, pipeline, name)
     assert cause in run(project, pipeline, name, status=1 + ("title" in name)).stderr
 
 
+@pytest.mark.parametrize(
+    ("salaries", "is_doubted"),
+    [(("1.200", "980"), True), (("1.200", "9.5"), False), (("0.250", "980"), False)],
+)
+def test_a_point_that_may_mark_thousands_is_warned_of(project, pipeline, salaries, is_doubted):
+    project.write("in.csv", table(with_column("salary", *salaries), between=";"))
+    assert ('`thousands: "."`' in run(project, pipeline, "in.csv").stderr) == is_doubted
+
+
+def test_declared_marks_and_a_day_past_twelve_leave_no_doubt(project):
+    project.write("in.csv", table(with_column("salary", "1.200", "980")))
+    declared = PIPELINES["ordinary"].replace("    schema:", "    decimal: '.'\n    schema:")
+    assert "thousands" not in run(project, declared, "in.csv").stderr
+    project.write("in.csv", table(with_column("hired", "03/05/2024", "12/31/2023")))
+    assert "month first" not in run(project, PIPELINES["oaa"], "in.csv").stderr
+
+
 def test_spaces_stay_if_the_delimiter_is_given_or_a_row_lacks_them(project):
     copy = "sources: {a: {path: in.csv, %s}}\nsinks: {b: {input: a, path: out.jsonl}}"
     project.write("in.csv", "a, b\n1, 2\n")
@@ -179,6 +196,7 @@ def test_spaces_stay_if_the_delimiter_is_given_or_a_row_lacks_them(project):
         (with_column("id", "#N/A", "u2"), "a spreadsheet has rewritten"),
         ([*ROWS, ["Made by HR", "", "", "", ""]], "footers"),
         (with_column("hired", "05.03.2024", "01.12.2023"), "month first"),
+        (with_column("hired", "05/03/2024", "01/12/2023"), "month first"),
     ],
 )
 def test_what_oaa_sends_as_written_but_doubts(project, rows, warning):

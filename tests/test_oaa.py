@@ -1,6 +1,7 @@
 """Junctions, guards and the push to Veza."""
 
 import json
+import random
 from subprocess import PIPE
 
 import pytest
@@ -60,6 +61,49 @@ def test_junctions_give_what_oaaclient_builds(project, tuning):
 def test_junctions_fill_a_live_provider_alike(python_project):
     python_project.write("onlooker.py", "def run(provider, **_): pass")
     assert python_project.payload(LINKED + "logic_modules: [onlooker]") == by_oaaclient()
+
+
+GENERATED = """
+app: {name: Wiki, application_type: Wiki}
+sources:
+  groups: {destination: LocalGroup, path: groups.csv}
+  users:
+    destination: LocalUser
+    path: people.jsonl
+    field_mapping:
+      id: unique_id
+      name: name
+      mail: {destination_field: email, map_to_identity: true}
+      desk: {destination_field: desk, custom_type: STRING}
+      own: groups
+    generators:
+      teams: {generator_type: local_group, source_field: team, add_membership: true}
+      jobs: {generator_type: local_role, source_field: job, add_membership: true}
+      known:
+        {generator_type: local_group, source_field: club, add_membership: true,
+         create_if_missing: false}
+  members: {destination: GroupMembership, path: members.jsonl}
+sinks: {bad: {input: members.rejects, path: bad.jsonl}}
+"""
+
+
+def test_repeats_blanks_and_bad_links_give_what_a_live_provider_gives(python_project, tuning):
+    project, pick = python_project, random.Random(7).choice
+    groups = ["g1", "G1", "red", "Red", "nowhere"]
+    people = [
+        {"id": f"u{pick([number] * 9 + [3])}", "name": "Ann", "mail": pick(["", f"{number}@x"])}
+        | {"desk": pick(["", "7"]), "own": pick([[], ["nowhere"]]), "team": pick([*groups[:4], ""])}
+        | {"job": pick(["cook", "", "maid"]), "club": pick(groups[:2] + groups[4:])}
+        for number in range(60)
+    ]
+    links = [{"member_id": f"U{pick(range(61))}", "group_id": pick(groups)} for _ in range(90)]
+    project.write_rows("people.jsonl", people)
+    project.write_rows("members.jsonl", links)
+    compact = project.payload(GENERATED, *tuning)
+    bad = [row["location"] for row in project.rows("bad.jsonl")]
+    project.write("onlooker.py", "def run(provider, **_): pass")
+    assert project.payload(GENERATED + "logic_modules: [onlooker]") == compact
+    assert [row["location"] for row in project.rows("bad.jsonl")] == bad != []
 
 
 def test_a_link_to_nobody_is_a_bad_row(project):

@@ -97,7 +97,7 @@ impl Sink for VezaSink {
     }
 
     fn write(&mut self, batch: Batch) -> Result<()> {
-        self.fold(|fold, model| fold.add(batch, model))
+        self.fold(|fold, model| fold.add_to_model(batch, model))
     }
 
     fn prepare(&mut self) -> Result<()> {

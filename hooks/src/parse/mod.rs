@@ -3,6 +3,7 @@
 //! Text with more than one reading is refused, and so is a value that would have to be rounded or
 //! cut. The common spellings are read straight from their bytes; the rest take a general path.
 
+mod ambiguity;
 mod moment;
 mod number;
 mod spelled;
@@ -10,6 +11,7 @@ mod time_format;
 
 use std::fmt::{self, Display};
 
+pub use ambiguity::{Ambiguity, Evidence};
 use headrace_engine::columns::json::Value;
 pub use moment::Moment;
 pub use number::NumberFormat;

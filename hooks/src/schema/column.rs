@@ -14,7 +14,7 @@ use super::config::ColumnOptions;
 use super::convert::{Converter, Faults};
 use super::{ColumnType, SchemaConfig};
 use crate::ColumnRef;
-use crate::parse::TimeFormat;
+use crate::parse::{Ambiguity, TimeFormat};
 
 pub(super) struct Column {
     pub(super) reference: ColumnRef,
@@ -23,6 +23,8 @@ pub(super) struct Column {
     required: bool,
     pattern: Option<Pattern>,
     checks: Checks,
+    /// For numbers whose marks are not declared.
+    points: Option<Ambiguity>,
 }
 
 impl Column {
@@ -54,7 +56,16 @@ impl Column {
             pattern: options.pattern.as_deref().map(Pattern::new).transpose()?,
             checks: Checks::new(options, &converter)?,
             converter,
+            points: options.lacks_marks(source).then(|| {
+                Ambiguity::of_points("set `thousands: \".\"`, and if not `decimal: \".\"`")
+            }),
         })
+    }
+
+    /// After the last batch.
+    pub(super) fn finish(&self) -> Result<()> {
+        self.points.iter().for_each(Ambiguity::warn);
+        self.reference.finish()
     }
 
     pub(super) fn name(&self) -> &str {
@@ -84,6 +95,7 @@ impl Column {
         {
             return Ok((array, Vec::new()));
         }
+        self.points.iter().for_each(|points| points.observe(field, input));
         let cells = Cells::new(field, input)?;
         let is_declared_json = json::is_json(field) && !json::is_inferred(field);
         let text_is_value = batch.header() == Header::Absent || is_declared_json;

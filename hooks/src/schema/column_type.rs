@@ -29,6 +29,10 @@ pub(super) enum ColumnType {
 }
 
 impl ColumnType {
+    pub(super) fn is_number(self) -> bool {
+        matches!(self, Self::Int32 | Self::Int64 | Self::Float64 | Self::Decimal { .. })
+    }
+
     pub(super) fn data_type(self) -> DataType {
         match self {
             Self::String | Self::Json => DataType::Utf8,

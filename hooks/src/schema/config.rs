@@ -97,8 +97,8 @@ pub(super) struct ColumnOptions {
 impl ColumnOptions {
     /// Refuses options that mean nothing for the column's type.
     pub(super) fn check(&self) -> Result<()> {
-        use ColumnType::{Date, Decimal, Float64, Int32, Int64, Json, Timestamp};
-        let is_number = matches!(self.kind, Int32 | Int64 | Float64 | Decimal { .. });
+        use ColumnType::{Date, Json, Timestamp};
+        let is_number = self.kind.is_number();
         let is_time = matches!(self.kind, Date | Timestamp);
         let options = [
             ("format", self.format.is_some(), is_time),
@@ -116,6 +116,11 @@ impl ColumnOptions {
             }
             None => check_marks(self.decimal, self.thousands),
         }
+    }
+
+    pub(super) fn lacks_marks(&self, source: &SchemaConfig) -> bool {
+        let marks = [self.decimal, self.thousands, source.decimal, source.thousands];
+        self.kind.is_number() && marks == [None; 4]
     }
 
     /// The column's own marks, then those of the source that do not clash with them.

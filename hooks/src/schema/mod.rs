@@ -95,7 +95,7 @@ impl BaseHook for SchemaCheck {
     }
 
     fn teardown(&mut self, _store: &mut Store) -> Result<()> {
-        self.columns.iter().try_for_each(|column| column.reference.finish())
+        self.columns.iter().try_for_each(Column::finish)
     }
 
     fn name(&self) -> &str {

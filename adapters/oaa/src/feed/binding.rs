@@ -1,11 +1,14 @@
 //! Which column fills which attribute or property.
 
+use std::sync::Arc;
+
 use headrace_engine::{Error, Result, suggest};
+use headrace_hooks::parse::Ambiguity;
 
 use crate::Entity;
 use crate::destination::Target;
 use crate::entity::{Form, MOST_PROPERTY, Need};
-use crate::mapping::{MappedField, PropertyType};
+use crate::mapping::{MappedField, PropertyType, points};
 
 #[derive(Clone)]
 pub(crate) enum Slot {
@@ -23,11 +26,20 @@ pub(crate) struct Binding {
     pub(crate) columns: Vec<String>,
     /// Stands in for a blank.
     pub(crate) default: Option<String>,
+    pub(crate) points: Option<Arc<Ambiguity>>,
 }
 
 impl Binding {
     fn new(slot: Slot, form: Form, column: &str) -> Self {
-        Self { slot, form, need: Need::Optional, columns: vec![column.to_owned()], default: None }
+        let points = (form == Form::Number).then(|| Arc::new(points()));
+        Self {
+            slot,
+            form,
+            need: Need::Optional,
+            columns: vec![column.to_owned()],
+            default: None,
+            points,
+        }
     }
 
     pub(crate) fn fills(&self, slot: usize) -> bool {
@@ -51,6 +63,7 @@ pub(super) fn fields(target: Target, mapped: Option<&[MappedField]>) -> Vec<Bind
             .map(|&name| name.into())
             .collect(),
         default: None,
+        points: None,
     });
     bindings.collect()
 }

@@ -34,6 +34,12 @@ impl Converted {
         (first..self.rows[row]).map(|index| self.get(index))
     }
 
+    /// The texts of the first `rows` rows end to end, and where each ends. Not for a list.
+    pub(crate) fn first(&self, rows: usize) -> (&str, &[usize]) {
+        let ends = &self.ends[..rows];
+        (&self.text[..ends.last().map_or(0, |end| *end)], ends)
+    }
+
     /// Reads ahead through these rows, which another core wrote. Loads that do not depend on each
     /// other wait for memory side by side.
     pub(crate) fn warm(&self, rows: Range<usize>) {

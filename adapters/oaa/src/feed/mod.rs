@@ -19,6 +19,7 @@ use crate::destination::Target;
 use crate::entity::Need;
 use crate::generators::{Generator, GeneratorKind};
 use crate::mapping::{MappedField, PropertyType};
+use crate::model::Membership;
 use crate::{App, Destination, Entity, ProviderKind};
 
 /// The keys of a source that say what it is to Veza.
@@ -62,6 +63,18 @@ pub(crate) struct Maker {
     pub(crate) generator: Generator,
     pub(crate) entity: Entity,
     pub(crate) bindings: Vec<Binding>,
+}
+
+impl Maker {
+    /// How a row's own entity comes to belong to what it makes.
+    pub(crate) fn membership_of(&self, owner: Entity) -> Option<Membership> {
+        let can_hold = matches!(owner, Entity::LocalUser | Entity::LocalGroup);
+        match self.entity {
+            _ if !self.generator.add_membership || !can_hold => None,
+            Entity::LocalRole => Some(Membership::Role),
+            _ => owner.slot("groups").map(Membership::Group),
+        }
+    }
 }
 
 /// What one source gives to a payload.

@@ -56,6 +56,7 @@ impl BaseHook for Prepare {
     }
 
     fn teardown(&mut self, _: &mut Store) -> Result<()> {
+        self.0.bindings.iter().flat_map(|binding| &binding.points).for_each(|points| points.warn());
         self.0.tree.iter().flatten().try_for_each(|column| column.finish())?;
         self.0.makers.iter().try_for_each(|maker| maker.generator.finish())
     }
@@ -90,6 +91,7 @@ impl Feeder {
         bad: &mut Vec<BadRow>,
     ) -> Result<Converted> {
         let name = column.field.name();
+        binding.points.iter().for_each(|points| points.observe(&column.field, &column.values));
         let mut fail = |row, reason| bad.push(BadRow { row, column: name.clone(), reason });
         let (form, default) = (binding.form, binding.default.as_deref());
         let converted = Converted::column(column, form, default, self.app.zone, &mut fail)?;

@@ -7,9 +7,10 @@ use headrace_engine::columns::json::{Value, write_string};
 use super::{Pass, Row};
 use crate::entity::{Form, ID, NAME, Need};
 use crate::feed::{Binding, Converted, Made, Slot};
+use crate::model::Membership;
 use crate::{Entity, EntityStore, Grant, Handle};
 
-const BLANK: &str = "\"\"";
+pub(super) const BLANK: &str = "\"\"";
 
 fn plain_text(json: &str) -> Result<String> {
     Ok(match Value::parse(if json.is_empty() { BLANK } else { json })? {
@@ -18,22 +19,30 @@ fn plain_text(json: &str) -> Result<String> {
     })
 }
 
+/// Whether an empty cell is set as empty text, rather than left out.
+pub(super) fn fills_blanks(entity: Entity, binding: &Binding) -> bool {
+    match binding.slot {
+        Slot::Field(_) => entity.sends_blanks(),
+        Slot::Scratch(_) => true,
+        Slot::Property(..) => false,
+    }
+}
+
 /// Sets a value whatever is there.
 #[inline]
-fn put(
+pub(super) fn put(
     (handle, slot): (Handle, usize),
     binding: &Binding,
     (cells, index): (&Converted, usize),
-    store: &mut dyn EntityStore,
+    store: &mut (impl EntityStore + ?Sized),
 ) -> Result<()> {
     if matches!(binding.form, Form::List(_)) {
         return cells.items(index).try_for_each(|item| store.link(handle, slot, item));
     }
-    match (cells.get(index), &binding.slot) {
-        ("", Slot::Field(_)) if handle.entity.sends_blanks() => store.set(handle, slot, BLANK),
-        ("", Slot::Scratch(_)) => store.set(handle, slot, BLANK),
-        ("", _) => Ok(()),
-        (json, _) => store.set(handle, slot, json),
+    match cells.get(index) {
+        "" if fills_blanks(handle.entity, binding) => store.set(handle, slot, BLANK),
+        "" => Ok(()),
+        json => store.set(handle, slot, json),
     }
 }
 
@@ -52,15 +61,7 @@ impl Pass {
         let (handle, is_first) = match store.find(entity, key)? {
             None => {
                 let handle = store.create(entity, key, parent)?;
-                self.first_made.get_or_insert(handle.index);
-                if let Some(oddity) = super::oddities::of(key) {
-                    self.odd_ids[oddity].add(|| row.describe(key));
-                } else if entity.is_person()
-                    && row.field(&self.feeder, NAME).is_empty()
-                    && key.chars().all(|c| c.is_alphabetic() || c == ' ')
-                {
-                    self.nameless.add(|| row.describe(key));
-                }
+                self.note_new(handle, key, row);
                 (handle, true)
             }
             Some(handle) => (handle, !generated.is_empty() && generated.remove(&handle)),
@@ -79,6 +80,20 @@ impl Pass {
             self.permit(handle, if name.is_empty() { key } else { &name }, store)?;
         }
         Ok(Some(handle))
+    }
+
+    /// Remembers what is odd about the id of an entity that `row` has made.
+    #[inline]
+    pub(super) fn note_new(&mut self, handle: Handle, key: &str, row: Row) {
+        self.first_made.get_or_insert(handle.index);
+        if let Some(oddity) = super::oddities::of(key) {
+            self.odd_ids[oddity].add(|| row.describe(key));
+        } else if handle.entity.is_person()
+            && key.chars().all(|c| c.is_alphabetic() || c == ' ')
+            && row.field(&self.feeder, NAME).is_empty()
+        {
+            self.nameless.add(|| row.describe(key));
+        }
     }
 
     /// Defines the source's properties under a type that comes with a row.
@@ -187,14 +202,15 @@ impl Pass {
         Ok(())
     }
 
-    fn make(
+    /// False if there is nothing to link to.
+    pub(super) fn make(
         &mut self,
         owner: Handle,
         row: Row,
         (number, made, index): (usize, &Made, usize),
         generated: &mut HashSet<Handle>,
         store: &mut dyn EntityStore,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (maker, id) = (&self.feeder.makers[number], made.ids.value(index));
         let handle = match store.find(maker.entity, id)? {
             Some(handle) => handle,
@@ -210,18 +226,18 @@ impl Pass {
             }
             None => {
                 self.unlinked.add(|| row.describe(id));
-                return Ok(());
+                return Ok(false);
             }
         };
         let bindings = maker.bindings.iter().zip(&self.slots[number + 1]).zip(&made.cells);
         for ((binding, slot), cells) in bindings {
             slot.map_or(Ok(()), |slot| put((handle, slot), binding, (cells, index), store))?;
         }
-        let can_hold = matches!(owner.entity, Entity::LocalUser | Entity::LocalGroup);
-        match maker.entity {
-            _ if !maker.generator.add_membership || !can_hold => Ok(()),
-            Entity::LocalRole => store.grant(owner, Grant::Role, id, None),
-            _ => owner.entity.slot("groups").map_or(Ok(()), |slot| store.link(owner, slot, id)),
+        match maker.membership_of(owner.entity) {
+            Some(Membership::Role) => store.grant(owner, Grant::Role, id, None)?,
+            Some(Membership::Group(slot)) => store.link(owner, slot, id)?,
+            None => {}
         }
+        Ok(true)
     }
 }

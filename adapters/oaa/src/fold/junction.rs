@@ -9,11 +9,11 @@ use crate::{Entity, EntityStore, Feeder, Grant, ProviderKind};
 
 /// What the rows of one batch have in common.
 pub(super) struct Links<'a> {
-    junction: Junction,
+    pub(super) junction: Junction,
     /// By slot.
     fields: Vec<Option<&'a Converted>>,
     /// Each with the slot of its groups.
-    user: (Entity, Option<usize>),
+    pub(super) user: (Entity, Option<usize>),
     group: (Entity, Option<usize>),
 }
 
@@ -29,6 +29,10 @@ impl<'a> Links<'a> {
         let fields = slots.map(|slot| prepared.cells[feeder.binding_of(slot)?].as_ref());
         Self { junction, fields: fields.collect(), user, group }
     }
+
+    pub(super) fn column(&self, slot: usize) -> Option<&'a Converted> {
+        self.fields.get(slot).copied().flatten()
+    }
 }
 
 impl Pass {
@@ -40,9 +44,7 @@ impl Pass {
         store: &mut dyn EntityStore,
     ) -> Result<Option<Fault>> {
         let (feeder, junction, group) = (&*self.feeder, links.junction, links.group.0);
-        let field = |slot: usize| {
-            links.fields.get(slot).copied().flatten().map_or("", |cells| cells.get(row.index))
-        };
+        let field = |slot: usize| links.column(slot).map_or("", |cells| cells.get(row.index));
         let fault =
             |slot: usize, why| Ok(Some((Target::Junction(junction).fields()[slot].name, why)));
         let dangling = |slot, entity: Entity| {

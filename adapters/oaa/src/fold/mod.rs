@@ -1,5 +1,6 @@
 //! Turns one source's rows into entities, in order.
 
+mod bulk;
 mod entities;
 mod junction;
 mod oddities;
@@ -13,7 +14,8 @@ use headrace_engine::{Batch, Error, Reject, Result};
 
 use self::oddities::ODDITIES;
 use crate::destination::Target;
-use crate::feed::{Prepared, Slot};
+use crate::feed::{Made, Prepared, Slot};
+use crate::model::Model;
 use crate::{EntityStore, Feeder, Handle};
 
 const WARM_ROWS: usize = 128;
@@ -60,6 +62,8 @@ struct Pass {
     rows: usize,
     /// The rows of a tree wait until every parent is known.
     waiting: Vec<(Batch, Arc<Prepared>)>,
+    /// For each generator, or for the junction.
+    known: Vec<bulk::Known>,
     repeated: Notes,
     conflicts: Notes,
     unlinked: Notes,
@@ -107,6 +111,7 @@ impl Fold {
             first_made: None,
             rows: 0,
             waiting: Vec::new(),
+            known: Vec::new(),
             repeated: Notes::default(),
             conflicts: Notes::default(),
             unlinked: Notes::default(),
@@ -118,14 +123,37 @@ impl Fold {
     }
 
     /// Takes a batch that has passed the source's [`Prepare`](crate::Prepare).
-    pub fn add(&mut self, mut batch: Batch, store: &mut dyn EntityStore) -> Result<()> {
-        let Some(pass) = self.source.as_mut().filter(|_| batch.num_rows() > 0) else {
+    pub fn add(&mut self, batch: Batch, store: &mut dyn EntityStore) -> Result<()> {
+        self.admit(batch)?.map_or(Ok(()), |rows| self.add_from(0, rows, store))
+    }
+
+    /// The same, but quicker.
+    pub(crate) fn add_to_model(&mut self, batch: Batch, model: &mut Model) -> Result<()> {
+        let Some(((batch, prepared), pass)) = self.admit(batch)?.zip(self.source.as_mut()) else {
             return Ok(());
         };
-        let feeder = pass.feeder.clone();
-        let prepared = feeder.prepared(&mut batch)?;
+        let taken = pass.take_usual((&batch, &prepared), &mut self.generated, model)?;
+        self.add_from(taken, (batch, prepared), model)
+    }
+
+    fn admit(&mut self, mut batch: Batch) -> Result<Option<(Batch, Arc<Prepared>)>> {
+        let Some(pass) = self.source.as_mut().filter(|_| batch.num_rows() > 0) else {
+            return Ok(None);
+        };
         pass.rows += batch.num_rows();
-        let rows = (0..batch.num_rows()).map(|index| {
+        let prepared = pass.feeder.prepared(&mut batch)?;
+        Ok(Some((batch, prepared)))
+    }
+
+    fn add_from(
+        &mut self,
+        start: usize,
+        (batch, prepared): (Batch, Arc<Prepared>),
+        store: &mut dyn EntityStore,
+    ) -> Result<()> {
+        let Some(pass) = &mut self.source else { return Ok(()) };
+        let feeder = pass.feeder.clone();
+        let rows = (start..batch.num_rows()).map(|index| {
             if index % WARM_ROWS == 0 {
                 let columns = prepared.cells.iter().flatten().chain([&prepared.keys]);
                 columns
@@ -136,7 +164,8 @@ impl Fold {
         match feeder.target {
             Target::Entity(_) if feeder.tree.is_some() => pass.waiting.push((batch, prepared)),
             Target::Entity(entity) => {
-                let mut next = vec![0; feeder.makers.len()];
+                let passed = |made: &Made| made.rows.partition_point(|row| (*row as usize) < start);
+                let mut next = Vec::from_iter(prepared.made.iter().map(passed));
                 for row in rows {
                     let handle = pass.enter(entity, row, None, &mut self.generated, store)?;
                     pass.generate(handle, row, &mut next, &mut self.generated, store)?;

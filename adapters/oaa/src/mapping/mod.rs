@@ -21,6 +21,7 @@ use headrace_engine::{BaseHook, Batch, Result, Store};
 pub use options::Options;
 pub(crate) use tally::Tally;
 pub use transform::{Mode, Outcome, Transform};
+pub(crate) use transforms::numbers::points;
 pub use transforms::{built_in, built_in_names};
 
 /// Runs entries, one after another.

@@ -3,6 +3,7 @@
 use arrow::array::BooleanArray;
 use headrace_engine::columns::json::{ColumnBuilder, Value};
 use headrace_engine::{Batch, Result};
+use headrace_hooks::parse::Ambiguity;
 
 use super::Column;
 
@@ -155,5 +156,24 @@ impl<F: Fn(&Column) -> Result<Outcome> + Send + Sync> Transform for Convert<F> {
 
     fn doubt(&self) -> &str {
         self.doubt
+    }
+}
+
+/// A transform that warns if no value shows that it has read the column rightly.
+pub(super) struct Wary(pub(super) Box<dyn Transform>, pub(super) Ambiguity);
+
+impl Transform for Wary {
+    fn apply(&self, rows: &Batch, value: &Column) -> Result<Outcome> {
+        self.1.observe(&value.field, &value.values);
+        self.0.apply(rows, value)
+    }
+
+    fn doubt(&self) -> &str {
+        self.0.doubt()
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.1.warn();
+        self.0.finish()
     }
 }

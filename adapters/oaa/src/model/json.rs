@@ -8,6 +8,8 @@ use headrace_engine::columns::json::write_string;
 use headrace_engine::{Context, Result};
 use rayon::prelude::*;
 
+use super::texts::Texts;
+
 const ITEMS_IN_A_PIECE: usize = 1024;
 
 /// JSON in which every member and item is followed by a comma until its bracket is closed.
@@ -23,6 +25,12 @@ impl Json {
     #[inline]
     pub(super) fn text(&mut self, text: &str) {
         write_string(text, &mut self.0);
+    }
+
+    /// One of the `texts`, which is JSON.
+    #[inline(always)]
+    pub(super) fn stored(&mut self, (texts, number): (&Texts, u32)) {
+        texts.append(number, &mut self.0);
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 //!
 //! Lists are only appended to. They are grouped by owner and rid of repeats as they are written.
 
+mod bulk;
 mod json;
 mod payload;
 mod texts;
@@ -9,6 +10,7 @@ mod writer;
 
 use std::sync::Arc;
 
+pub(crate) use bulk::Membership;
 use headrace_engine::{Error, Result};
 use indexmap::IndexMap;
 use texts::{Interner, Texts, lowered};
@@ -119,15 +121,15 @@ impl Table {
 }
 
 impl Column {
-    #[inline]
+    /// Where an entity's value is, if it has one.
+    #[inline(always)]
+    fn place(&self, index: usize) -> Option<(&Texts, u32)> {
+        let Self::Values(texts, numbers) = self else { return None };
+        Some((texts, *numbers.get(index).filter(|number| **number != UNSET)?))
+    }
+
     fn value(&self, index: usize) -> Option<&str> {
-        match self {
-            Self::Values(texts, numbers) => numbers
-                .get(index)
-                .filter(|number| **number != UNSET)
-                .map(|number| texts.get(*number)),
-            Self::List(..) => None,
-        }
+        self.place(index).map(|(texts, number)| texts.get(number))
     }
 }
 
@@ -161,7 +163,7 @@ impl EntityStore for Model {
     }
 
     fn create(&mut self, entity: Entity, id: &str, parent: Option<Handle>) -> Result<Handle> {
-        let index = self.tables[entity as usize].keys.add(lowered(id, &mut self.lowered))?;
+        let index = self.tables[entity as usize].keys.intern(lowered(id, &mut self.lowered))?;
         if entity == Entity::Resource {
             let above =
                 parent.map(|parent| format!("{}.", self.resources[parent.index as usize].1));

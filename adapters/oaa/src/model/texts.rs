@@ -1,9 +1,11 @@
 //! Many small texts in little memory.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use headrace_engine::columns::append_range;
 use headrace_engine::{Error, Result};
 
 /// Texts end to end, numbered as they come.
@@ -16,16 +18,40 @@ pub(super) struct Texts {
 impl Texts {
     #[inline]
     pub(super) fn push(&mut self, text: &str) -> Result<u32> {
+        Ok(self.push_all(text, &[text.len()])?.start)
+    }
+
+    /// Adds the texts that lie end to end in `text`, and returns their numbers.
+    #[inline]
+    pub(super) fn push_all(&mut self, text: &str, ends: &[usize]) -> Result<Range<u32>> {
+        let (start, first) = (self.text.len(), self.ends.len() as u32);
+        if u32::try_from(start + text.len()).is_err() {
+            return Err(Error::new("one field of the payload has passed 4 GB"));
+        }
         self.text.push_str(text);
-        let end = u32::try_from(self.text.len());
-        self.ends.push(end.map_err(|_| Error::new("one field of the payload has passed 4 GB"))?);
-        Ok(self.ends.len() as u32 - 1)
+        self.ends.extend(ends.iter().map(|end| (start + end) as u32));
+        Ok(first..self.ends.len() as u32)
     }
 
     #[inline]
     pub(super) fn get(&self, number: u32) -> &str {
+        &self.text[self.range(number)]
+    }
+
+    #[inline]
+    fn range(&self, number: u32) -> Range<usize> {
         let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.text[start as usize..self.ends[number as usize] as usize]
+        start as usize..self.ends[number as usize] as usize
+    }
+
+    #[inline]
+    fn is(&self, number: u32, text: &str) -> bool {
+        self.text.as_bytes()[self.range(number)] == *text.as_bytes()
+    }
+
+    #[inline(always)]
+    pub(super) fn append(&self, number: u32, out: &mut Vec<u8>) {
+        append_range(self.text.as_bytes(), self.range(number), out);
     }
 
     pub(super) fn len(&self) -> usize {
@@ -50,8 +76,12 @@ fn spread(hash: u32) -> u64 {
 impl Interner {
     #[inline]
     pub(super) fn find(&self, text: &str) -> Option<u32> {
-        let hash = self.hasher.hash_one(text) as u32;
-        let is_it = |&(number, known): &(u32, u32)| known == hash && self.texts.get(number) == text;
+        self.find_hashed(text, self.hasher.hash_one(text) as u32)
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, text: &str, hash: u32) -> Option<u32> {
+        let is_it = |&(number, known): &(u32, u32)| known == hash && self.texts.is(number, text);
         self.table.find(spread(hash), is_it).map(|(number, _)| *number)
     }
 
@@ -59,30 +89,29 @@ impl Interner {
     #[inline]
     pub(super) fn find_again(&mut self, text: &str) -> Option<u32> {
         let mut near = self.last_found..(self.last_found + 2).min(self.texts.len() as u32);
-        let found = near.find(|number| self.texts.get(*number) == text);
+        let found = near.find(|number| self.texts.is(*number, text));
         let found = found.or_else(|| self.find(text))?;
         self.last_found = found;
         Some(found)
     }
 
-    /// Adds a text that is not there.
-    #[inline]
-    pub(super) fn add(&mut self, text: &str) -> Result<u32> {
-        let (number, hash) = (self.texts.push(text)?, self.hasher.hash_one(text) as u32);
-        self.table.insert_unique(spread(hash), (number, hash), |(_, hash)| spread(*hash));
-        Ok(number)
-    }
-
+    /// The text's number. A new one gets the next.
     #[inline]
     pub(super) fn intern(&mut self, text: &str) -> Result<u32> {
-        self.find(text).map_or_else(|| self.add(text), Ok)
+        let hash = self.hasher.hash_one(text) as u32;
+        if let Some(number) = self.find_hashed(text, hash) {
+            return Ok(number);
+        }
+        let number = self.texts.push(text)?;
+        self.table.insert_unique(spread(hash), (number, hash), |(_, hash)| spread(*hash));
+        Ok(number)
     }
 }
 
 /// Ids are compared in lower case.
 #[inline]
 pub(super) fn lowered<'a>(id: &'a str, buffer: &'a mut String) -> &'a str {
-    if id.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+    if id.bytes().fold(true, |all, byte| all & byte.is_ascii() & !byte.is_ascii_uppercase()) {
         return id;
     }
     buffer.clear();

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use headrace_engine::Result;
 use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
 
 use super::json::{Json, Writer};
 use super::{Column, Held, Model, UNSET};
@@ -42,7 +43,8 @@ struct Listing<'a> {
     entity: Entity,
     /// The attributes that any entity has.
     attributes: Vec<(&'a Attribute, &'a Column, Grouped<u32>)>,
-    properties: Vec<(&'a str, &'a Column)>,
+    /// Each with its key as JSON, up to the colon.
+    properties: Vec<(String, &'a Column)>,
     children: Grouped<u32>,
 }
 
@@ -56,7 +58,7 @@ impl Model {
             Column::Values(..) => Some((attribute, column, Grouped::new(0, &[]))),
             Column::List(_, pairs) => Some((attribute, column, Grouped::new(table.len(), pairs))),
         });
-        let keys = table.properties.iter().map(String::as_str);
+        let keys = table.properties.iter().map(|key| format!("{}:", Value::from(&**key)));
         let nested = if entity == Entity::Resource { &self.resources[..] } else { &[] };
         let children =
             nested.iter().zip(0..).filter_map(|((parent, _), child)| Some(((*parent)?, child)));
@@ -148,15 +150,15 @@ impl Listing<'_> {
                     write_list(attribute, numbers, |number| items.texts.get(number), out);
                 }
                 (column, _) => {
-                    let Some(json) = column.value(index) else { continue };
+                    let Some(json) = column.place(index) else { continue };
                     out.key(attribute.name);
-                    wrapped(attribute, out, |out| out.raw(json));
+                    wrapped(attribute, out, |out| out.stored(json));
                 }
             }
         }
         let properties = self.properties.iter();
         let mut properties =
-            properties.filter_map(|(key, column)| Some((key, column.value(index)?))).peekable();
+            properties.filter_map(|(key, column)| Some((key, column.place(index)?))).peekable();
         if properties.peek().is_some() || self.entity == Entity::Enriched {
             out.key(if self.entity == Entity::Enriched {
                 "properties"
@@ -165,9 +167,8 @@ impl Listing<'_> {
             });
             out.raw("{");
             for (key, json) in properties {
-                out.text(key);
-                out.raw(":");
-                out.raw(json);
+                out.raw(key);
+                out.stored(json);
                 out.raw(",");
             }
             out.close("},");

@@ -1,25 +1,26 @@
 //! `date_convert` and `epoch_ms_to_iso`. Neither consults the clock or the local zone.
 
 use std::borrow::Cow;
-use std::sync::{LazyLock, Once};
+use std::sync::LazyLock;
 
 use headrace_engine::columns::json::{ColumnBuilder, Value};
 use headrace_engine::columns::to_text;
-use headrace_hooks::parse::{Moment, TimeFormat, Unfit};
+use headrace_hooks::parse::{Ambiguity, Evidence, Moment, TimeFormat, Unfit};
 use regex::{Captures, Regex};
 
 use super::Made;
 use super::text::trim;
-use crate::mapping::transform::{Convert, Verdict, put, put_text};
+use crate::mapping::transform::{Convert, Verdict, Wary, put, put_text};
 use crate::mapping::{Column, Options, Outcome, is_blank};
 
+const MARKS: [char; 4] = ['/', '.', '-', ' '];
 const HOW: &str = "say how it is written with the option `format`, such as \"%d/%m/%Y\"";
 
 pub(super) fn date_convert(options: &mut Options) -> Made {
     let format = options.chief_text("format")?.map(|pattern| TimeFormat::new(&pattern));
     let format = format.transpose().map_err(|error| error.about("format"))?;
-    let (zone, warning) = (options.zone, Once::new());
-    Convert::boxed(move |column| {
+    let (zone, is_declared) = (options.zone, format.is_some());
+    let convert = Convert::boxed(move |column| {
         let (format, texts) = match column.values.data_type().is_temporal() {
             true => (None, to_text(&column.field, &column.values)?),
             false => (format.as_ref(), column.printed()?),
@@ -29,18 +30,13 @@ pub(super) fn date_convert(options: &mut Options) -> Made {
             let moment = match (trim(text), format) {
                 ("", _) => return put_text(out, ""),
                 (text, Some(format)) => format.parse(text).map_err(|unfit| unfit.to_string()),
-                (text, None) => read(text, &mut reordered).inspect(|_| {
-                    if !warning.is_completed() && is_likely_day_first(text) {
-                        let name = column.field.name();
-                        let doubt =
-                            format!("`{name}`: {text:?} is read month first; if not, {HOW}");
-                        warning.call_once(|| tracing::warn!("{doubt}"));
-                    }
-                }),
+                (text, None) => read(text, &mut reordered),
             };
             put_moment(out, moment.and_then(|moment| zone.apply(moment, text)), &mut iso)
         })
-    })
+    })?;
+    let order = Ambiguity::new(order, format!("is read month first; if not, {HOW}"));
+    Ok(if is_declared { convert } else { Box::new(Wary(convert, order)) })
 }
 
 fn put_moment(
@@ -66,10 +62,14 @@ fn read(text: &str, reordered: &mut String) -> Result<Moment, String> {
     Moment::parse(text).or_else(|_| Moment::parse(&respell(text))).map_err(explain)
 }
 
-/// Those who write `03.04.2024` put the day first.
-fn is_likely_day_first(text: &str) -> bool {
-    let mut parts = text.splitn(3, '.').map(|part| part.parse::<u8>().ok());
-    matches!((parts.next(), parts.next()), (Some(Some(one)), Some(Some(other @ ..=12))) if one != other)
+/// What a date says of whether the month comes first.
+fn order(text: &str) -> Evidence {
+    let mut parts = text.splitn(3, MARKS).map_while(|part| part.parse::<u8>().ok());
+    match parts.next().and_then(|month| Some((month, parts.next()?))) {
+        Some((..=12, 13..)) => Evidence::Settling,
+        Some((month @ ..=12, day)) if month != day => Evidence::Ambiguous,
+        _ => Evidence::Neutral,
+    }
 }
 
 /// Writes `3/4/2024 ...` as `2024-03-04 ...`, if that is how the text starts.
@@ -77,7 +77,7 @@ fn put_year_first(text: &str, out: &mut String) -> Option<()> {
     fn digits(text: &str) -> (&str, &str) {
         text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
     }
-    let after_mark = |text| str::strip_prefix(text, ['/', '.', '-', ' ']);
+    let after_mark = |text| str::strip_prefix(text, MARKS);
     let (month, rest) = Some(digits(text)).filter(|(month, _)| matches!(month.len(), 1 | 2))?;
     let (day, rest) =
         Some(digits(after_mark(rest)?)).filter(|(day, _)| matches!(day.len(), 1 | 2))?;

@@ -4,7 +4,7 @@ mod dates;
 mod email;
 mod lists;
 mod lookup;
-mod numbers;
+pub(super) mod numbers;
 mod pattern;
 mod rows;
 mod text;

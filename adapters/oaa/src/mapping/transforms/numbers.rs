@@ -1,18 +1,18 @@
 //! `make_number` and `validate_boolean`.
 
 use headrace_engine::columns::json::Value;
-use headrace_hooks::parse;
+use headrace_hooks::parse::{self, Ambiguity};
 
 use super::Made;
 use super::text::trim;
-use crate::mapping::transform::{Convert, Verdict, put};
+use crate::mapping::transform::{Convert, Verdict, Wary, put};
 use crate::mapping::{Options, Outcome};
 
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', ' '];
 const SIGNS: [char; 2] = ['-', '−'];
 
 pub(super) fn make_number(_: &mut Options) -> Made {
-    Convert::doubting(
+    let convert = Convert::doubting(
         "kept only the digits of what may have decimals, a sign or a multiple",
         |column| {
             let mut json = String::new();
@@ -35,7 +35,13 @@ pub(super) fn make_number(_: &mut Options) -> Made {
                 }
             })
         },
-    )
+    )?;
+    Ok(Box::new(Wary(convert, points())))
+}
+
+/// Follows a column that becomes numbers.
+pub(crate) fn points() -> Ambiguity {
+    Ambiguity::of_points("give the column a type in `schema`, with `thousands: \".\"`")
 }
 
 /// As a spreadsheet writes a long number: `1.2345E+03`. Without the sign, `12E45` may be a code.
