@@ -36,10 +36,11 @@ def test_merged_csv_has_one_header(job):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz"])
-@pytest.mark.parametrize("names", [["", "two\nlines", "a"], ["a"]])
+@pytest.mark.parametrize("names", [["", "a"], ["two\nlines", "a"], ["a"]])
 def test_merged_csv_is_what_one_process_writes(project, name, names):
     rows = [dict.fromkeys(names, "" if number % 3 else f" {number}") for number in range(30)]
     project.write("in.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    (project / name).symlink_to(project.write("real", ""))
     project.script(f"""
         import gzip, io, headrace as hr
 
@@ -48,9 +49,9 @@ def test_merged_csv_is_what_one_process_writes(project, name, names):
             pipe = hr.Pipe(hr.JSONInputAdapter("in.jsonl"), output)
             job = hr.PipeManager.parallelize_pipe(pipe, workers) if workers > 1 else pipe
             job.run(on_report_update=None)
-            return (gzip.open if {name!r}.endswith("gz") else io.open)({name!r}, "rb").read()
+            return (gzip.open if {name!r}.endswith("gz") else io.open)("real", "rb").read()
 
-        assert written(3).removeprefix(b"column_1") == written(1)
+        assert written(3) == written(1)
     """)
 
 

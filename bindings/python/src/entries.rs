@@ -49,7 +49,7 @@ impl<'py> Wrapper<'py> {
     ) -> PyResult<Bound<'py, PyDict>> {
         let py = row.py();
         if let Some(random) = &mut self.random {
-            entry.set_item(intern!(py, "id"), random_id(py, random))?;
+            entry.set_item(intern!(py, "id"), random_id(py, random)?)?;
         }
         entry.set_item(intern!(py, "position"), self.position)?;
         entry.set_item(intern!(py, "raw_data"), row)?;
@@ -99,11 +99,14 @@ static HEX: [[u8; 2]; 256] = {
 };
 
 /// The 32 hex digits of a random UUID.
-fn random_id<'py>(py: Python<'py>, random: &mut fastrand::Rng) -> Bound<'py, PyString> {
+fn random_id<'py>(py: Python<'py>, random: &mut fastrand::Rng) -> PyResult<Bound<'py, PyString>> {
     let bits = random.u128(..) & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62);
-    let digits = bits.to_be_bytes().map(|byte| HEX[usize::from(byte)]);
-    let digits = digits.as_flattened();
-    PyString::new(py, str::from_utf8(digits).unwrap_or_default())
+    let mut digits = [[0; 2]; 16];
+    digits
+        .iter_mut()
+        .zip(bits.to_be_bytes())
+        .for_each(|(pair, byte)| *pair = HEX[usize::from(byte)]);
+    PyString::from_bytes(py, digits.as_flattened())
 }
 
 /// Runs `work` with the cycle collector off. What is built there is all alive, so a collection

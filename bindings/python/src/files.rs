@@ -22,7 +22,8 @@ pub(crate) fn concatenate(
     header: u64,
 ) -> PyResult<()> {
     let join = || -> std::io::Result<()> {
-        let mut staged = StagedFile::create(&std::path::absolute(&target)?)?;
+        let mut staged =
+            StagedFile::create(&target.canonicalize().or_else(|_| std::path::absolute(&target))?)?;
         for (index, part) in parts.iter().enumerate() {
             if !(spent && index == 0 && staged.take_over(part)?) {
                 staged.append_file(part, if index == 0 { 0 } else { header })?;

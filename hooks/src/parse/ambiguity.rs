@@ -76,6 +76,7 @@ fn point(text: &str) -> Evidence {
         {
             Evidence::Ambiguous
         }
+        Some((_, rest)) if rest.contains(['.', ',']) => Evidence::Neutral,
         _ => Evidence::Settling,
     }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, NullBufferBuilder, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use headrace_engine::columns::append_range;
 use headrace_engine::{Batch, Origins, Place, Reject, Result};
 
 use super::cells::{self, Cell, Form};
@@ -15,6 +14,8 @@ use super::doubts::{Doubt, Doubts};
 
 /// Rows are cut up, and then copied column by column, in groups that fit the fastest cache.
 const GROUP_ROWS: usize = 128;
+const SHORT: usize = 64;
+const RUN_BYTES: usize = GROUP_ROWS * SHORT;
 
 /// How to decode the chunks of one file.
 pub(super) struct Decoder {
@@ -46,7 +47,7 @@ impl Decoder {
         let (width, rows) = (self.schema.fields().len(), chunk.rows.len());
         let mut columns: Vec<_> = (0..width).map(|_| Column::new(rows)).collect();
         let mut lines = Vec::with_capacity(rows);
-        let mut rejects = Vec::new();
+        let (mut rejects, mut run) = (Vec::new(), [0; RUN_BYTES]);
         let mut cells = vec![Cell::MISSING; width * rows.min(GROUP_ROWS)];
         for (index, group) in chunk.rows.chunks(GROUP_ROWS).enumerate() {
             let mut filled = 0;
@@ -72,7 +73,7 @@ impl Decoder {
             }
             for (position, column) in columns.iter_mut().enumerate() {
                 let own = cells[..filled].chunks_exact(width).map(|row| row[position]);
-                column.extend(own, text.as_bytes(), &self.dialect);
+                column.extend(own, (text.as_bytes(), &self.dialect), &mut run);
                 if index == 0 {
                     let likely = column.bytes.len() * rows / group.len() * 5 / 4;
                     column.bytes.reserve(likely.min(text.len() / width * 4));
@@ -169,18 +170,37 @@ impl Column {
         Self { bytes: Vec::new(), offsets, missing: Vec::new() }
     }
 
+    /// `run` is scratch space, in which cells are gathered with no `Vec` to keep up to date.
     #[inline(always)]
-    fn extend(&mut self, cells: impl Iterator<Item = Cell>, text: &[u8], dialect: &Dialect) {
-        let first_row = self.offsets.len() - 1;
-        let (bytes, missing) = (&mut self.bytes, &mut self.missing);
-        self.offsets.extend(cells.enumerate().map(|(row, cell)| {
-            match cell.form {
-                Form::Verbatim => append_range(text, cell.range(), bytes),
-                Form::Missing => missing.push(first_row + row),
-                _ => cell.write_value(text, dialect, bytes),
+    fn extend(
+        &mut self,
+        cells: impl ExactSizeIterator<Item = Cell>,
+        (text, dialect): (&[u8], &Dialect),
+        run: &mut [u8; RUN_BYTES],
+    ) {
+        let first = self.offsets.len();
+        self.offsets.resize(first + cells.len(), 0);
+        let (mut before, mut filled) = (self.bytes.len(), 0);
+        for (row, (cell, offset)) in cells.zip(&mut self.offsets[first..]).enumerate() {
+            let range = cell.range();
+            // Copying a fixed length and overwriting the excess needs no call.
+            let places =
+                (text[range.start..].first_chunk::<SHORT>(), run[filled..].first_chunk_mut());
+            match places {
+                (Some(from), Some(to)) if cell.form == Form::Verbatim && range.len() <= SHORT => {
+                    *to = *from;
+                    filled += range.len();
+                }
+                _ if cell.form == Form::Missing => self.missing.push(first - 1 + row),
+                _ => {
+                    self.bytes.extend_from_slice(&run[..filled]);
+                    cell.write_value(text, dialect, &mut self.bytes);
+                    (before, filled) = (self.bytes.len(), 0);
+                }
             }
-            bytes.len() as i32
-        }));
+            *offset = (before + filled) as i32;
+        }
+        self.bytes.extend_from_slice(&run[..filled]);
     }
 
     fn finish(self) -> ArrayRef {

@@ -12,10 +12,13 @@ pub(super) fn numbered(index: usize) -> String {
 pub(super) fn make_unique(names: &mut [String]) -> Vec<(String, String)> {
     let given: HashSet<String> = names.iter().cloned().collect();
     for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| name.trim().is_empty()) {
-        *name = numbered(index);
-        if given.contains(name) {
-            name.push_str("_2");
-        }
+        let own = numbered(index);
+        let mut others = (2..).map(|number| format!("{own}_{number}"));
+        *name = given
+            .contains(&own)
+            .then(|| others.find(|other| !given.contains(other)))
+            .flatten()
+            .unwrap_or(own.clone());
     }
     number_repeats(names)
 }

@@ -56,7 +56,9 @@ impl BaseHook for Prepare {
     }
 
     fn teardown(&mut self, _: &mut Store) -> Result<()> {
-        self.0.bindings.iter().flat_map(|binding| &binding.points).for_each(|points| points.warn());
+        let bindings =
+            self.0.makers.iter().flat_map(|maker| &maker.bindings).chain(&self.0.bindings);
+        bindings.flat_map(|binding| &binding.points).for_each(|points| points.warn());
         self.0.tree.iter().flatten().try_for_each(|column| column.finish())?;
         self.0.makers.iter().try_for_each(|maker| maker.generator.finish())
     }

@@ -28,6 +28,12 @@ impl Texts {
         if u32::try_from(start + text.len()).is_err() {
             return Err(Error::new("one field of the payload has passed 4 GB"));
         }
+        if self.text.capacity() < start + text.len() {
+            self.text.reserve(room_after(start));
+        }
+        if self.ends.capacity() < self.ends.len() + ends.len() {
+            self.ends.reserve(room_after(self.ends.len()));
+        }
         self.text.push_str(text);
         self.ends.extend(ends.iter().map(|end| (start + end) as u32));
         Ok(first..self.ends.len() as u32)
@@ -57,6 +63,11 @@ impl Texts {
     pub(super) fn len(&self) -> usize {
         self.ends.len()
     }
+}
+
+/// Unused room is never touched and costs no memory, whereas each outgrown buffer lingers.
+fn room_after(items: usize) -> usize {
+    (7 * items).min(16 << 20)
 }
 
 /// Texts that are each kept once.

@@ -10,7 +10,7 @@ use crate::room::Room;
 const ENGINE: &str = "SELECT COALESCE(engine, ''), COALESCE(transactions, 'YES') = 'YES' \
     FROM information_schema.tables LEFT JOIN information_schema.engines USING (engine) \
     WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
-const COLUMNS: &str = "SELECT column_name, data_type, COALESCE(datetime_precision, 0), \
+const COLUMNS: &str = "SELECT column_name, data_type, COALESCE(datetime_precision, numeric_scale), \
     COALESCE(column_default, 'NULL') != 'NULL' FROM information_schema.columns \
     WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?";
 /// MariaDB's JSON is text with a check. MySQL's table of checks lacks a column that this needs.
@@ -43,19 +43,22 @@ impl Existing {
             return Ok(None);
         };
         let checked: Vec<String> = session.exec(CHECKED_AS_JSON, table).unwrap_or_default();
-        let column = |(name, type_name, decimals, has_default): (String, String, _, _)| Column {
-            room: match &*type_name {
-                integer if integer.ends_with("int") => Room::Decimals(0),
-                "float" => Room::Single,
-                "double" => Room::Double,
-                "datetime" | "timestamp" | "time" => Room::Time { decimals, drops_offset: false },
-                _ => Room::Checked,
-            },
-            is_json: type_name == "json" || checked.contains(&name),
-            name,
-            type_name,
-            has_default,
-        };
+        let column =
+            |(name, type_name, decimals, has_default): (String, String, Option<i64>, _)| Column {
+                room: match (&*type_name, decimals) {
+                    ("datetime" | "timestamp" | "time", Some(decimals)) => {
+                        Room::Time { decimals, drops_offset: false }
+                    }
+                    (_, Some(decimals)) => Room::Decimals(decimals),
+                    ("float", None) => Room::Single,
+                    ("double", None) => Room::Double,
+                    _ => Room::Checked,
+                },
+                is_json: type_name == "json" || checked.contains(&name),
+                name,
+                type_name,
+                has_default,
+            };
         Ok(Some(Self {
             engine,
             has_transactions,

@@ -29,7 +29,7 @@ class ExcelInputAdapter(BaseInputAdapter):
             names = _native.describe_file(self.source_path, "xlsx")[1]
             sheet = names[sheet] if 0 <= sheet < len(names) else str(sheet)
         settings = {
-            "format": "xlsx",
+            "format": "excel",
             "sheet": sheet,
             "skip_rows": _if_given(self.skip_rows),
             "header": self.fieldnames,

@@ -83,6 +83,12 @@ class _FileOutputAdapter(BaseOutputAdapter):
         stem, suffix = posixpath.splitext(self.output_path)
         return [self._at(f"{stem}_part_{number}{suffix}") for number in range(1, workers + 1)]
 
+    def _can_join(self, parts: Sequence[str]) -> bool:
+        """Whether the parts and this output are ordinary files, whose bytes can be joined."""
+        target = self.output_path
+        is_special = target == "-" or (os.path.exists(target) and not os.path.isfile(target))
+        return not is_special and not any("://" in path for path in (target, *parts))
+
     def _merge(self, parts: Sequence[str], *, spent: bool) -> None:
         """Publish as this output what adapters like it wrote. `spent` parts may be used up."""
         from headrace._publication import copy_files

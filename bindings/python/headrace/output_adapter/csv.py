@@ -45,14 +45,15 @@ class CSVOutputAdapter(_FileOutputAdapter):
                     break
         return header
 
+    @property
+    def can_split(self) -> bool:
+        # Reading a part back would give an empty name another.
+        return "" not in (self.fieldnames or ())
+
     def _merge(self, parts: Sequence[str], *, spent: bool) -> None:
-        paths = (self.output_path, *parts)
-        if not any("://" in path or path.lower().endswith(_COMPRESSED) for path in paths):
+        if self._can_join(parts) and not self.output_path.lower().endswith(_COMPRESSED):
             filled = [part for part in parts if os.path.getsize(part)]
             headers = set(map(self._header_of, filled))
             if len(headers) == 1:
                 return _native.concatenate(filled, self.output_path, spent, len(headers.pop()))
-        # The parts have the listed columns, but reading gives an empty name another.
-        unlisted = self._at(self.output_path)
-        unlisted.fieldnames = None if self.fieldnames and "" in self.fieldnames else self.fieldnames
-        _FileOutputAdapter._merge(unlisted, parts, spent=spent)
+        super()._merge(parts, spent=spent)

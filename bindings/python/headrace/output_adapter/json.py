@@ -24,7 +24,7 @@ class JSONOutputAdapter(_FileOutputAdapter):
         return {"format": "jsonl" if self.format == "jsonl" else "json", "indent": self.indent}
 
     def _merge(self, parts: Sequence[str], *, spent: bool) -> None:
-        if self.format == "jsonl" and not any("://" in path for path in (self.output_path, *parts)):
+        if self.format == "jsonl" and self._can_join(parts):
             _native.concatenate(parts, self.output_path, spent)
         else:
             super()._merge(parts, spent=spent)

@@ -1,13 +1,14 @@
 //! Finds the distinct values of a column that has few of them.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
+use hashbrown::HashTable;
 use headrace_engine::Result;
 
-use super::physical::number_bytes;
+use super::physical::{number_bytes, starts};
 
 /// So many values tell whether the rest are worth hashing.
 const SAMPLE: usize = 256;
@@ -49,12 +50,7 @@ impl Dictionary {
         let limit = |row| limit(row).min(u16::MAX.into());
         let numbered = match values.data_type() {
             DataType::Boolean => None,
-            DataType::Binary => {
-                let strings = values.as_binary::<i32>();
-                let ends = strings.value_offsets().windows(2);
-                let texts = ends.map(|ends| Text::at(strings.value_data(), ends[0], ends[1]));
-                number(texts, limit)
-            }
+            DataType::Binary => number_texts(values.as_binary(), limit),
             DataType::Int32 | DataType::Float32 => {
                 number(number_bytes(values).typed_data::<u32>().iter().copied(), limit)
             }
@@ -71,67 +67,46 @@ impl Dictionary {
     }
 }
 
-/// Text whose start is compared and hashed as one number, which for most values is all of it.
-#[derive(Eq)]
-struct Text<'a> {
-    start: u128,
-    whole: &'a [u8],
-}
-
-impl<'a> Text<'a> {
-    const START: usize = size_of::<u128>();
-
-    #[inline(always)]
-    fn at(bytes: &'a [u8], from: i32, to: i32) -> Self {
-        let (rest, whole) = (&bytes[from as usize..], &bytes[from as usize..to as usize]);
-        let start = rest
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
-        let others = u128::MAX.unbounded_shl(8 * whole.len().min(Self::START) as u32);
-        Self { start: u128::from_le_bytes(start) & !others, whole }
-    }
-
-    #[inline(always)]
-    fn rest(&self) -> Option<&[u8]> {
-        (self.whole.len() > Self::START).then(|| &self.whole[Self::START..])
-    }
-}
-
-impl PartialEq for Text<'_> {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        (self.start, self.whole.len()) == (other.start, other.whole.len())
-            && self.rest() == other.rest()
-    }
-}
-
-impl Hash for Text<'_> {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.rest().inspect(|rest| hasher.write(rest));
-        hasher.write_u128(self.start);
+/// Short texts are hashed and compared as numbers, with their length in the last byte.
+fn number_texts(
+    strings: &BinaryArray,
+    limit: impl Fn(usize) -> usize,
+) -> Option<(Vec<u32>, Vec<u16>)> {
+    let longest = strings.value_offsets().array_windows().map(|[from, to]| to - from).max();
+    match longest.unwrap_or(0) {
+        ..16 => {
+            let key = |(start, length)| u128::from_le_bytes(start) | (length as u128) << 120;
+            number(starts(strings).map(key), limit)
+        }
+        16..32 => {
+            let key = |(start, length): ([u8; 32], usize)| {
+                let half = |at: usize| u128::from_le_bytes(start.as_chunks().0[at]);
+                (half(0), half(1) | (length as u128) << 120)
+            };
+            number(starts(strings).map(key), limit)
+        }
+        _ => number(strings.iter(), limit),
     }
 }
 
 /// Numbers keys in order of appearance. Returns where each first appears, and every key's number.
-fn number<K: Hash + Eq>(
+fn number<K: Hash + Eq + Copy>(
     keys: impl ExactSizeIterator<Item = K>,
     limit: impl Fn(usize) -> usize,
 ) -> Option<(Vec<u32>, Vec<u16>)> {
     let hasher = foldhash::fast::RandomState::default();
-    let mut numbers =
-        hashbrown::HashMap::with_capacity_and_hasher(limit(0).min(CHECKPOINT), hasher);
+    let mut numbers = HashTable::<(K, u16)>::with_capacity(limit(0).min(CHECKPOINT));
     let mut first_rows = Vec::new();
     let mut codes = vec![0; keys.len()];
     for (row, (key, code)) in keys.zip(&mut codes).enumerate() {
-        *code = match numbers.get(&key) {
-            Some(&known) => known,
+        let hash = hasher.hash_one(key);
+        *code = match numbers.find(hash, |(known, _)| *known == key) {
+            Some(&(_, known)) => known,
             None if first_rows.len() >= limit(row) => return None,
             None => {
                 let next = first_rows.len() as u16;
                 first_rows.push(row as u32);
-                numbers.insert(key, next);
+                numbers.insert_unique(hash, (key, next), |(key, _)| hasher.hash_one(key));
                 next
             }
         };

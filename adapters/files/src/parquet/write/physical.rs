@@ -3,7 +3,7 @@
 //! A *physical* array has no nulls and is `Boolean`, `Int32`, `Int64`, `Float32`, `Float64` or
 //! `Binary`. It sorts as the column's own type does, so statistics can be taken from it.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, make_array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, make_array};
 use arrow::buffer::Buffer;
 use arrow::compute::{CastOptions, cast_with_options, filter};
 use arrow::datatypes::{DataType, Decimal128Type, Int32Type, Int64Type};
@@ -60,4 +60,28 @@ pub(super) fn number_bytes(values: &dyn Array) -> Buffer {
     let data = values.to_data();
     let width = values.data_type().primitive_width().expect("numbers have a width");
     data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width)
+}
+
+/// The first `N` bytes of each value, at most 32, filled up with zeros; and the value's length.
+#[inline(always)]
+pub(super) fn starts<const N: usize>(
+    strings: &BinaryArray,
+) -> impl ExactSizeIterator<Item = ([u8; N], usize)> {
+    static MASKS: [[u8; 32]; 2] = [[u8::MAX; 32], [0; 32]];
+    let bytes = strings.value_data();
+    strings.value_offsets().array_windows().map(
+        #[inline(always)]
+        move |&[from, to]| {
+            let (rest, length) = (&bytes[from as usize..], (to - from) as usize);
+            let mut start = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
+            let mask = &MASKS.as_flattened()[32 - length.min(32)..][..N];
+            start.iter_mut().zip(mask).for_each(|(byte, mask)| *byte &= mask);
+            (start, length)
+        },
+    )
+}
+
+#[cold]
+fn padded<const N: usize>(short: &[u8]) -> [u8; N] {
+    std::array::from_fn(|at| short.get(at).copied().unwrap_or(0))
 }

@@ -12,6 +12,8 @@ use arrow::datatypes::{
 use parquet::data_type::ByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
+use super::physical::starts;
+
 /// Longer bounds would swell the footer, which every reader has to load.
 const LONGEST_BOUND: usize = 1024;
 
@@ -37,8 +39,16 @@ pub(super) fn extremes(values: &ArrayRef) -> ArrayRef {
 }
 
 fn string_extremes(strings: &BinaryArray) -> BinaryArray {
-    let both = arrow::compute::min_binary(strings).into_iter();
-    BinaryArray::from_iter_values(Vec::from_iter(both.chain(arrow::compute::max_binary(strings))))
+    // The starts, compared as numbers, rule out nearly every value.
+    let mut rows = starts(strings).map(|(start, _)| u128::from_be_bytes(start)).zip(0..);
+    let Some(first) = rows.next() else { return BinaryArray::new_null(0) };
+    let whole = |(_, row): (u128, usize)| strings.value(row);
+    let (least, most) = rows.fold((first, first), |(least, most), next| {
+        let is_less = next.0 <= least.0 && whole(next) < whole(least);
+        let is_more = next.0 >= most.0 && whole(next) > whole(most);
+        (if is_less { next } else { least }, if is_more { next } else { most })
+    });
+    BinaryArray::from_iter_values([whole(least), whole(most)])
 }
 
 /// The statistics of a chunk, given a physical array that includes its extremes.

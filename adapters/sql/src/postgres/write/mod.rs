@@ -28,7 +28,8 @@ const LONGEST_NAME: usize = 63;
 const COLUMNS: &str = "SELECT attname::text,
         CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
                      ELSE format_type(atttypid, atttypmod) END,
-        COALESCE(pg_get_expr(adbin, adrelid), typdefault)
+        CASE attidentity WHEN '' THEN COALESCE(pg_get_expr(adbin, adrelid), typdefault)
+                         ELSE format('nextval(%L)', pg_get_serial_sequence($1, attname)) END
     FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";

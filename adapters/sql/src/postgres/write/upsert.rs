@@ -53,6 +53,7 @@ impl Load {
                 self.shapes_that(|names| names.iter().any(|own| self.position(own) == Some(index)));
             values.extend(column.is_written.then(|| match &column.default {
                 Some(default) if !shapes.is_empty() => {
+                    let default = format!("CAST(({default}) AS {})", column.type_name);
                     format!("CASE WHEN {SHAPE} IN ({shapes}) THEN {name} ELSE {default} END")
                 }
                 _ => name.clone(),
