@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+import zipfile
 
 import confluent_kafka
 import deltalake
@@ -69,6 +70,21 @@ def test_a_sheet_is_picked_by_its_exact_name_and_times_keep_their_fractions(proj
     book.save(project / "in.xlsx")
     project.run(copy("path: in.xlsx, sheet: 'Laps '", "path: out.jsonl"))
     assert project.rows() == [{"time": "00:01:23.456"}]
+
+
+def test_an_opendocument_sheet_is_read_by_its_name_or_its_format(project):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in "ab")
+    with zipfile.ZipFile(project / "in.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
+    output = hr.JSONOutputAdapter(project / "out.jsonl", format="jsonl")
+    hr.Pipe(hr.ExcelInputAdapter(project / "in.ods"), output).run(on_report_update=None)
+    assert project.rows() == [{"a": "b"}]
+    (project / "in.ods").rename(project / "in.dat")
+    project.run(copy("path: in.dat, format: ods", "path: again.jsonl"))
+    assert project.rows("again.jsonl") == [{"a": "b"}]
 
 
 def test_a_sheet_has_no_silent_blanks(project):

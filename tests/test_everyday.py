@@ -262,6 +262,9 @@ DOUBTED = {
     "no header.csv": (table(ROWS[1:], ROWS[0]), "`header: false`"),
     "two exports.csv": (table() * 2, "csv:4: the row repeats the header"),
     "ditto marks.csv": ('id,name,team\n1,A,IT\n2,B,"\n3,C,"\n', "csv:3: a quoted cell holds"),
+    "two columns.csv": ('id,name\n1,"Ann\n2,Bo\n3,Cy"\n', "csv:2: a quoted cell holds"),
+    "facts.csv": ("Report,Staff\nBy,Ann\n\nname,dept\nBo,Sales\n", "`skip_rows: 3`"),
+    "bank.csv": ("Account:;12345\nPeriod:;March\n\nDate;Amount\n2024-03-05;1\n", "`skip_rows: 3`"),
     "commas.tsv": (table(), "one column"),
     "quoted lines.csv": ('"id,name"\n"1,A"\n', "one column"),
     "two spellings.jsonl": ('{"id": 1}\n{"ID": 2}', "`ID` where others have `id`"),
@@ -287,3 +290,71 @@ def test_a_quoted_windows_path_keeps_its_backslashes(project):
     source = f"sources: {{a: {{path: in.csv, stream_transforms: {steps}}}}}"
     project.run(source + "\nsinks: {b: {input: a, path: out.jsonl}}")
     assert project.rows()[0]["x"] == ["C:\\new\\", r"\\srv\temp", r"C:\new", "a\nb"]
+
+
+def copied(project, keys="", name="in.csv", status=0):
+    source = f"sources: {{a: {{path: '{name}', {keys}}}}}"
+    return project.run(source + "\nsinks: {b: {input: a, path: out.jsonl}}", status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ("stream_transforms: [{select: row.id != 1}]", "never equals"),
+        ("stream_transforms: [{select: 'row.id in [1, 2]'}]", "never equals"),
+        ("stream_transforms: [{select: row.on == true}]", "never equals"),
+        ("stream_transforms: [{derive: {x: row.n | float}}]", "gave 0"),
+        ("default_fields: [[zip, 01234]]", "base 8"),
+    ],
+)
+def test_text_that_is_used_as_a_number_is_warned_of(project, keys, warning):
+    project.write("in.csv", "id;on;n\n1;TRUE;1,50\n")
+    assert warning in copied(project, keys)
+
+
+def test_what_windows_programs_leave_is_passed_over_or_named(project):
+    project.write("in.csv", '#TYPE System.Object\r\n"Name"\r\n"Ann"\r\n')
+    project.write("~$in.csv", b"\xff")
+    project.write(".env", 'USER="CORP\\nancy"')
+    assert ".env:1" in copied(project, name="*.csv")
+    assert project.rows() == [{"Name": "Ann"}]
+    project.write("in.jsonl", 2 * (codecs.BOM_UTF8 + b'{"a": 1}\n'))
+    assert "byte order mark" in copied(project, name="in.jsonl", status=1)
+
+
+def users(name, mapping="", above=""):
+    source = f"users: {{destination: LocalUser, path: {name}, {mapping}}}"
+    return f"{above}\napp: {{name: W, application_type: W}}\nsources: {{{source}}}"
+
+
+def test_unmapped_columns_fill_their_fields_however_they_are_spelt(project):
+    project.write("in.csv", "Unique ID,Name,isActive,E-mail\na,A,false,a@x.com\n")
+    [user] = project.payload(users("in.csv"))["applications"][0]["local_users"]
+    assert user == {"id": "a", "name": "A", "is_active": False, "email": "a@x.com"}
+
+
+@pytest.mark.parametrize("transforms", ["[]", "[date_convert]"])
+def test_a_workbooks_times_are_in_the_time_zone(project, transforms):
+    project.write("in.xlsx", workbook(["id", "at"], ["a", datetime.datetime(2024, 3, 5, 10)]))
+    at = f"{{destination_field: created_at, transforms: {transforms}}}"
+    name = "{destination_field: name, transforms: [{name: static_value, options: A}]}"
+    mapping = f"field_mapping: {{id: unique_id, at: {at}, name: {name}}}"
+    payload = project.payload(users("in.xlsx", mapping, "oaa_time_zone: Europe/Oslo"))
+    assert payload["applications"][0]["local_users"][0]["created_at"] == "2024-03-05T10:00:00+01:00"
+
+
+@pytest.mark.parametrize(
+    ("cells", "transform", "warning"),
+    [
+        (("1.200", "1.200.000"), "make_number", "thousands"),
+        (("1709640000", ""), "epoch_ms_to_iso", "look like seconds"),
+        (("On", "on "), "{name: filter_by_field, options: 'On'}", "only in case"),
+        (("Sales", "Sales "), "none", "spaces around them"),
+    ],
+)
+def test_what_a_mapping_may_misread_is_warned_of(project, cells, transform, warning):
+    project.write("in.csv", "id,name,x\na,A,{}\nb,B,{}\n".format(*cells))
+    x = f"{{destination_field: x, custom_type: STRING, transforms: [{transform}]}}"
+    groups = "generators: {g: {generator_type: local_group, source_field: x}}"
+    mapping = f"field_mapping: {{id: unique_id, name: name, x: {x}}}, {groups}"
+    assert warning in run(project, users("in.csv", mapping)).stderr

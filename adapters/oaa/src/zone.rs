@@ -2,10 +2,15 @@
 
 use std::sync::LazyLock;
 
+use arrow::array::StringArray;
 use arrow::array::timezone::Tz;
+use arrow::datatypes::DataType;
+use headrace_engine::columns::to_text;
 use headrace_hooks::parse::Moment;
 use regex::Regex;
 use serde::Deserialize;
+
+use crate::mapping::Column;
 
 /// An offset such as `+02:00` or a name such as `Europe/Oslo`. The default is UTC.
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -26,6 +31,17 @@ impl TryFrom<String> for Zone {
 }
 
 impl Zone {
+    /// A column of times with no zone, as a workbook has, as text that names none either. `None`
+    /// for any other column, and if that makes no difference.
+    pub(crate) fn local_texts(self, column: &Column) -> headrace_engine::Result<Option<Column>> {
+        if self.0.is_none() || !matches!(column.values.data_type(), DataType::Timestamp(_, None)) {
+            return Ok(None);
+        }
+        let texts = to_text(&column.field, &column.values)?;
+        let texts = texts.iter().map(|text| text.map(|text| text.trim_end_matches('Z')));
+        Ok(Some(Column::of(StringArray::from_iter(texts)).renamed(column.field.name())))
+    }
+
     /// Moves `moment` into this zone, unless `text`, which it was read from, names its own.
     pub(crate) fn apply(self, moment: Moment, text: &str) -> Result<Moment, String> {
         static NAMES_ZONE: LazyLock<Regex> = LazyLock::new(|| {

@@ -9,6 +9,7 @@ use minijinja_contrib::pycompat;
 
 use super::Lookup;
 use super::bounds::{self, FUEL, check_width};
+use super::doubts::Doubts;
 use super::operators::{self, as_decimal, invalid, plain_number};
 use super::values::{is_null, print};
 
@@ -19,7 +20,8 @@ const COMMON_FILTERS: &str = "abs capitalize default first float format int join
 pub(super) fn new(lookup: Arc<Lookup>) -> Environment<'static> {
     let mut env = Environment::new();
     minijinja_contrib::add_to_environment(&mut env);
-    operators::register(&mut env);
+    let doubts = Arc::new(Doubts::new());
+    operators::register(&mut env, &doubts);
     env.set_debug(false);
     env.set_fuel(Some(FUEL));
     env.set_formatter(|out, _, value| Ok(out.write_str(&print(value))?));
@@ -29,7 +31,7 @@ pub(super) fn new(lookup: Arc<Lookup>) -> Environment<'static> {
         Ok::<_, Error>(lookup(name).map(Value::from).or(default).unwrap_or(().into()))
     });
     add_text_filters(&mut env);
-    add_number_filters(&mut env);
+    add_number_filters(&mut env, doubts);
     bounds::guard_filters(&mut env);
     env
 }
@@ -60,15 +62,15 @@ fn add_text_filters(env: &mut Environment<'static>) {
     env.add_filter("xmlattr", xmlattr);
 }
 
-fn add_number_filters(env: &mut Environment<'static>) {
-    let stock_int = Value::from_function(filters::int);
+fn add_number_filters(env: &mut Environment<'static>, doubts: Arc<Doubts>) {
+    let stock_int = (Value::from_function(filters::int), doubts.clone());
     env.add_filter("int", move |state: &mut State, value: &Value, args: Rest<ValueOrKwargs>| {
         match as_decimal(value) {
             Some(exact) => Ok((exact.digits / 10i128.pow(exact.scale.into())).into()),
             None => converted(state, &stock_int, value, &args.into_values(), 0.into()),
         }
     });
-    let stock_float = Value::from_function(filters::float);
+    let stock_float = (Value::from_function(filters::float), doubts);
     env.add_filter("float", move |state: &mut State, value: &Value, args: Rest<ValueOrKwargs>| {
         converted(state, &stock_float, &plain_number(value), &args.into_values(), 0.0.into())
     });
@@ -87,15 +89,16 @@ fn add_number_filters(env: &mut Environment<'static>) {
 /// Jinja2 trims the text, and gives zero for what is no number.
 fn converted(
     state: &mut State,
-    convert: &Value,
+    (convert, doubts): &(Value, Arc<Doubts>),
     value: &Value,
     args: &[Value],
     zero: Value,
 ) -> Result<Value, Error> {
     let value = value.as_str().map_or_else(|| value.clone(), |text| text.trim().into());
-    let outcome = convert.call(state, &[&[value], args].concat());
-    outcome
-        .or_else(|error| (error.kind() == ErrorKind::InvalidOperation).then_some(zero).ok_or(error))
+    convert.call(state, &[std::slice::from_ref(&value), args].concat()).or_else(|error| {
+        doubts.zero(&value);
+        (error.kind() == ErrorKind::InvalidOperation).then_some(zero).ok_or(error)
+    })
 }
 
 fn round(

@@ -4,6 +4,7 @@
 //! minijinja then evaluates that batch row by row, and its result is the definition of both.
 
 mod bounds;
+mod doubts;
 mod environment;
 mod kernel;
 mod operators;

@@ -1,11 +1,13 @@
 //! The operators: Python's, but null is false in an ordering and stays null in arithmetic.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use minijinja::machinery::Instruction;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, State, Value, context};
 
+use super::doubts::Doubts;
 use super::scalars::{Decimal, Instant, Literal, nanoseconds_of};
 use super::values::{is_null, print};
 
@@ -112,11 +114,13 @@ const ARITHMETIC: [(&str, Arithmetic); 7] = [
     ("**", Arithmetic::Pow),
 ];
 
-pub(super) fn register(env: &mut Environment<'static>) {
+pub(super) fn register(env: &mut Environment<'static>, doubts: &Arc<Doubts>) {
     for (name, link, op) in COMPARISONS {
-        env.add_function(name, move |left: &Value, right: &Value| compare(op, left, right));
+        let doubts = doubts.clone();
+        let compare = move |left: &Value, right: &Value| compare(op, left, right, &doubts);
+        env.add_function(name, compare.clone());
         env.add_function(link, move |left: &Value, right: &Value| {
-            Ok::<_, Error>(vec![compare(op, left, right)?.into(), right.clone()])
+            Ok::<_, Error>(vec![compare(left, right)?.into(), right.clone()])
         });
     }
     for (name, op) in ARITHMETIC {
@@ -126,8 +130,11 @@ pub(super) fn register(env: &mut Environment<'static>) {
     }
     env.add_function("0-", negate);
     env.add_function("~", concatenate);
-    env.add_function(" in", contains);
+    let doubts = doubts.clone();
+    let contains = move |item: &Value, within: &Value| contains(item, within, &doubts);
+    env.add_function(" in", contains.clone());
     for (link, wanted) in [(" in,", true), (" not in,", false)] {
+        let contains = contains.clone();
         env.add_function(link, move |item: &Value, within: &Value| {
             Ok::<_, Error>(vec![(contains(item, within)? == wanted).into(), within.clone()])
         });
@@ -201,7 +208,7 @@ fn describe(value: &Value) -> String {
     }
 }
 
-fn compare(op: Comparison, left: &Value, right: &Value) -> Result<bool, Error> {
+fn compare(op: Comparison, left: &Value, right: &Value, doubts: &Doubts) -> Result<bool, Error> {
     if is_null(left) || is_null(right) {
         let are_equal = is_null(left) && is_null(right) && !op.is_ordering();
         return Ok(op.holds(are_equal.then_some(Ordering::Equal)));
@@ -222,6 +229,7 @@ fn compare(op: Comparison, left: &Value, right: &Value) -> Result<bool, Error> {
     {
         Some(left.cmp(&right))
     } else if !op.is_ordering() {
+        doubts.unequal(left, right);
         (left == right).then_some(Ordering::Equal)
     } else if left.kind() == ValueKind::Seq && right.kind() == ValueKind::Seq {
         Some(left.cmp(right))
@@ -232,7 +240,7 @@ fn compare(op: Comparison, left: &Value, right: &Value) -> Result<bool, Error> {
     Ok(op.holds(order))
 }
 
-fn contains(item: &Value, within: &Value) -> Result<bool, Error> {
+fn contains(item: &Value, within: &Value, doubts: &Doubts) -> Result<bool, Error> {
     match (within.as_str(), within.kind()) {
         _ if is_null(within) => Ok(false),
         (Some(_), _) if is_null(item) => Ok(false),
@@ -240,7 +248,7 @@ fn contains(item: &Value, within: &Value) -> Result<bool, Error> {
         (_, ValueKind::Map) => Ok(!within.get_item(item)?.is_undefined()),
         _ => Ok(within
             .try_iter()?
-            .any(|each| compare(Comparison::Eq, item, &each).is_ok_and(|is| is))),
+            .any(|each| compare(Comparison::Eq, item, &each, doubts).is_ok_and(|is| is))),
     }
 }
 

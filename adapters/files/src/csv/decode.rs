@@ -115,10 +115,12 @@ impl Decoder {
     fn doubt(&self, text: &[u8], row: &Row, width: usize) -> Option<Doubt> {
         let is_like_row = |line: &[u8]| {
             let delimiters = line.iter().filter(|byte| **byte == self.dialect.delimiter()[0]);
-            line.is_empty() || delimiters.count() + 1 == width
+            // One comma with a space after it is more likely prose.
+            let is_prose = width == 2 && line.windows(2).any(|pair| pair == b", ");
+            line.is_empty() || (delimiters.count() + 1 == width && !is_prose)
         };
         if row.spans_lines
-            && width > 2
+            && width > 1
             && text.split(|b| matches!(b, b'\r' | b'\n')).all(is_like_row)
         {
             return Some(Doubt::HoldsRows);

@@ -6,9 +6,15 @@
 use super::sample::Row;
 
 const MOST_TITLES: usize = 50;
+const POWERSHELL_TITLE: &str = "#TYPE ";
 
 /// The index of the header among the first rows of a file.
 pub(super) fn find_header(rows: &[Row]) -> usize {
+    if let [first, _, ..] = rows
+        && first.values.first().is_some_and(|cell| cell.starts_with(POWERSHELL_TITLE))
+    {
+        return 1;
+    }
     let mut candidates = 1..rows.len().min(MOST_TITLES + 1);
     let found =
         candidates.find(|&index| is_header(&rows[..index], &rows[index], &rows[index + 1..]));
@@ -26,10 +32,17 @@ pub(super) fn find_wider_table(rows: &[Row]) -> Option<usize> {
 /// Why the first row of `table` may not be its header. `top` is the number of line 0.
 pub(super) fn doubt(table: &[Row], top: u64) -> Option<String> {
     let [header, second, below @ ..] = table else { return None };
-    let is_all_words = second.filled().all(|cell| !is_coded(cell));
-    let is_full = second.used > 1 && second.filled().count() == second.values.len();
-    if is_all_words && is_full && heads_values(second, below) {
-        let line = top + second.line;
+    let is_full = |row: &Row| row.used > 1 && row.filled().count() == row.values.len();
+    let is_words = |row: &&Row| is_full(row) && row.filled().all(|cell| !is_coded(cell));
+    // Labelled facts, such as `Account,1234`, are as wide as a table of two columns.
+    let mut set_apart = table[1..].iter().filter(|row| row.follows_blank);
+    let under_facts = set_apart.next().filter(|row| {
+        let is_last = table.last().is_some_and(|last| last.line == row.line);
+        header.used == 2 && !is_last && set_apart.next().is_none()
+    });
+    let under_groups = Some(second).filter(|row| heads_values(row, below));
+    if let Some(other) = under_groups.filter(is_words).or(under_facts.filter(is_words)) {
+        let line = top + other.line;
         let fix = format!("if it is, set `skip_rows: {}`", line - 1);
         return Some(format!(
             "this is taken for the header, but line {line} looks like one too; {fix}"

@@ -64,7 +64,10 @@ fn matches(base: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let mut names = Vec::new();
     for path in paths {
         let path = path?;
-        if !path.is_dir() && !is_staging_file(&path) {
+        // Office keeps such a file beside each that is open.
+        let is_lock =
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"~$"));
+        if !path.is_dir() && !is_staging_file(&path) && !is_lock {
             names.push(path.strip_prefix(&base).unwrap_or(&path).to_owned());
         }
     }

@@ -24,6 +24,8 @@ pub(crate) struct Binding {
     pub(crate) need: Need,
     /// The first of these that a batch has is read.
     pub(crate) columns: Vec<String>,
+    /// True if the source has no mapping, so that its own header names the column.
+    pub(crate) is_unmapped: bool,
     /// Stands in for a blank.
     pub(crate) default: Option<String>,
     pub(crate) points: Option<Arc<Ambiguity>>,
@@ -39,6 +41,7 @@ impl Binding {
             columns: vec![column.to_owned()],
             default: None,
             points,
+            is_unmapped: false,
         }
     }
 
@@ -64,6 +67,7 @@ pub(super) fn fields(target: Target, mapped: Option<&[MappedField]>) -> Vec<Bind
             .collect(),
         default: None,
         points: None,
+        is_unmapped: mapped.is_none(),
     });
     bindings.collect()
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, NullArray, StringArray};
+use arrow::datatypes::Schema;
 use headrace_engine::{BaseHook, Batch, Header, Result, Store, columns};
 
 use super::{Binding, Converted, Feeder, Maker};
@@ -162,7 +163,9 @@ impl Feeder {
 /// The column that `binding` reads, or `None` if it is optional and the batch lacks it.
 fn input(binding: &Binding, batch: &Batch) -> Result<Option<Column>> {
     let schema = batch.records().schema_ref();
-    if let Some(index) = binding.columns.iter().find_map(|name| columns::find(schema, name)) {
+    let exact = binding.columns.iter().find_map(|name| columns::find(schema, name));
+    let respelt = || binding.columns.iter().find_map(|name| respelling(schema, name));
+    if let Some(index) = exact.or_else(|| binding.is_unmapped.then(respelt).flatten()) {
         return Ok(Some(Column::at(batch, index)));
     }
     let name = binding.columns.first().map_or("", String::as_str);
@@ -175,4 +178,12 @@ fn input(binding: &Binding, batch: &Batch) -> Result<Option<Column>> {
         })?;
     }
     Ok(Some(Column::of(NullArray::new(batch.num_rows())).renamed(name)))
+}
+
+/// The column that has the letters and digits of `name`, as `Resource ID` has of `resource_id`.
+fn respelling(schema: &Schema, name: &str) -> Option<usize> {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|next| next.is_alphanumeric()).map(|next| next.to_ascii_lowercase())
+    }
+    schema.fields().iter().position(|field| letters(field.name()).eq(letters(name)))
 }

@@ -222,6 +222,9 @@ impl Pass {
                     store.set(handle, slot, str::from_utf8(&json)?)?;
                 }
                 generated.insert(handle);
+                if let Some(oddity) = super::oddities::of(id) {
+                    self.odd_ids[oddity].add(|| row.describe(id));
+                }
                 handle
             }
             None => {

@@ -202,7 +202,8 @@ impl Generator {
     pub fn finish(&self) -> Result<()> {
         let name = &self.name;
         self.unsplit.warn(format_args!(
-            "generator `{name}` took text as one value; to split it, map it with `listify`"
+            "generator `{name}` took text as one value; to split it, map it with `listify` \
+             and a `delimiter`"
         ));
         self.nameless.warn(format_args!("generator `{name}` skipped what gives an empty id"));
         self.templates.iter().flatten().try_for_each(Template::finish)?;

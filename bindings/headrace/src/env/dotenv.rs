@@ -34,6 +34,13 @@ pub(super) fn read(path: &Path, outer: &Env) -> HashMap<String, String> {
             tracing::warn!("{}:{number}: skipped, as it is not `NAME=value`", path.display());
             continue;
         };
+        if has_stray_escape(line, &value) {
+            tracing::warn!(
+                "{}:{number}: `\\n`, `\\r` or `\\t` is read as an escape; for a path or an account, \
+                 use single quotes",
+                path.display()
+            );
+        }
         bytes += value.len();
         if bytes > MOST_BYTES {
             let limit = MOST_BYTES / 1_000_000;
@@ -43,6 +50,11 @@ pub(super) fn read(path: &Path, outer: &Env) -> HashMap<String, String> {
         variables.insert(name.to_owned(), value);
     }
     variables
+}
+
+/// True for `"CORP\nancy"`, but not for a key or a sentence, which have spaces.
+fn has_stray_escape(line: &str, value: &str) -> bool {
+    line.contains('\\') && value.trim().contains(['\n', '\r', '\t']) && !value.contains(' ')
 }
 
 fn assignment<'a>(

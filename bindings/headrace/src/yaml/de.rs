@@ -155,7 +155,15 @@ impl<'de> Deserializer<'de> for Typer<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match &self.node.value {
-            Value::Scalar(scalar) => self.scalar(scalar.typed(), visitor),
+            Value::Scalar(scalar) => {
+                if scalar.is_in_other_base() {
+                    let at = &self.node.span;
+                    tracing::warn!(
+                        "{at}: YAML reads this as a number in base 8 or 60; for text, use quotes"
+                    );
+                }
+                self.scalar(scalar.typed(), visitor)
+            }
             Value::List(items) => self.list(items, visitor),
             Value::Map(_) => self.map(None, visitor),
         }

@@ -37,6 +37,12 @@ impl Scalar {
         if self.is_plain { resolve(&self.text) } else { Typed::Text }
     }
 
+    /// True for `01234` and `12:30`, which are 668 and 750.
+    pub(super) fn is_in_other_base(&self) -> bool {
+        let is_plain = self.text.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+        is_plain && matches!(self.typed(), Typed::Int(value) if self.text.parse() != Ok(value))
+    }
+
     /// The value for a key that wants a boolean, which text may spell too.
     pub(super) fn to_bool(&self) -> Option<bool> {
         match resolve(&self.text.trim().to_lowercase()) {

@@ -61,6 +61,10 @@ fn explain(text: &str, fault: &Fault) -> String {
         };
         return format!("expected a JSON object, found {found}");
     }
+    if text.starts_with('\u{feff}') {
+        return "a byte order mark stands here, as when files are joined; read them with a glob"
+            .to_owned();
+    }
     if fault.offset == text.len() {
         return format!("invalid JSON: the record ends early: {}", fault.problem);
     }

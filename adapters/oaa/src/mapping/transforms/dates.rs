@@ -22,7 +22,11 @@ pub(super) fn date_convert(options: &mut Options) -> Made {
     let (zone, is_declared) = (options.zone, format.is_some());
     let convert = Convert::boxed(move |column| {
         let (format, texts) = match column.values.data_type().is_temporal() {
-            true => (None, to_text(&column.field, &column.values)?),
+            true => {
+                let local = zone.local_texts(column)?;
+                let Column { field, values } = local.as_ref().unwrap_or(column);
+                (None, to_text(field, values)?)
+            }
             false => (format.as_ref(), column.printed()?),
         };
         let (mut reordered, mut iso) = (String::new(), String::new());
@@ -55,7 +59,9 @@ fn read(text: &str, reordered: &mut String) -> Result<Moment, String> {
     let is_month_first = put_year_first(text, reordered).is_some();
     let text = if is_month_first { reordered.as_str() } else { text };
     let explain = |unfit: Unfit| match unfit.to_string() {
-        unfit if is_month_first => format!("read month first, {unfit}; {HOW}"),
+        unfit if is_month_first && !unfit.contains("`format`") => {
+            format!("read month first, {unfit}; {HOW}")
+        }
         unfit if unfit.contains("`format`") => format!("it is not a whole date; {HOW}"),
         unfit => unfit,
     };
@@ -133,7 +139,9 @@ fn ascii(pattern: &str) -> Regex {
 }
 
 pub(super) fn epoch_ms_to_iso(_: &mut Options) -> Made {
-    Convert::boxed(|column| {
+    /// As milliseconds, these are all before March 1970.
+    const LIKELY_SECONDS: std::ops::Range<i64> = 100_000_000..5_000_000_000;
+    Convert::doubting("took what look like seconds for milliseconds", |column| {
         let mut iso = String::new();
         Outcome::by_cell(column, |value, out| {
             let millis = match value {
@@ -147,7 +155,12 @@ pub(super) fn epoch_ms_to_iso(_: &mut Options) -> Made {
             let moment = millis.map(|millis| Moment::from_timestamp(millis.saturating_mul(1000)));
             let moment =
                 moment.ok_or_else(|| "it is not a whole number of milliseconds".to_owned());
-            put_moment(out, moment, &mut iso)
+            match put_moment(out, moment, &mut iso) {
+                Verdict::Fine if millis.is_some_and(|millis| LIKELY_SECONDS.contains(&millis)) => {
+                    Verdict::Doubtful
+                }
+                verdict => verdict,
+            }
         })
     })
 }

@@ -126,23 +126,29 @@ impl Transform for Pull {
     }
 }
 
-struct Among(HashSet<String>);
+/// The values to keep, and the same in lower case.
+struct Among(HashSet<String>, HashSet<String>);
 
 pub(super) fn filter_by_field(options: &mut Options) -> Made {
     let text = |item| Ok(options::text("options", Some(item))?.unwrap_or_default());
-    let items = match options.chief("options") {
+    let items: HashSet<String> = match options.chief("options") {
         None | Some(Json::Null) => return Err(missing("options", "\"active, invited\"")),
         Some(Json::Array(items)) => items.into_iter().map(text).collect::<Result<_>>()?,
         Some(items) => text(items)?.split(',').map(|item| trim(item).to_owned()).collect(),
     };
-    Ok(Box::new(Among(items)))
+    let lowered = items.iter().map(|item| trim(item).to_lowercase()).collect();
+    Ok(Box::new(Among(items, lowered)))
 }
 
 impl Transform for Among {
     fn apply(&self, rows: &Batch, value: &Column) -> Result<Outcome> {
         let (cells, mut doubtful) = (value.cells()?, Vec::new());
         let keep = (0..rows.num_rows()).map(|row| match cells.get(row)? {
-            Value::Str(text) => Ok(self.0.contains(&*text)),
+            Value::Str(text) if self.0.contains(&*text) => Ok(true),
+            Value::Str(text) => {
+                doubtful.extend(self.1.contains(&trim(&text).to_lowercase()).then_some(row));
+                Ok(false)
+            }
             other => {
                 doubtful.extend((other != Value::Null).then_some(row));
                 Ok(false)
@@ -157,7 +163,8 @@ impl Transform for Among {
     }
 
     fn doubt(&self) -> &str {
-        "dropped what is not text; to compare it, put `to_string` first"
+        "dropped what is not text, or differs only in case or spaces; to compare it, put \
+         `to_string`, `lowercase` or `strip` first"
     }
 }
 

@@ -35,7 +35,7 @@ pub(in crate::pipeline) struct AppKeys {
     pub(super) veza_api_key: Option<String>,
     /// The kind of identity provider that an HR system's employees are linked to.
     pub(super) idp_provider_type: Option<IdpProviderType>,
-    /// The zone of dates and times that name none, as in `Europe/Oslo`. The default is UTC.
+    /// The zone of dates and times that name none, as in `Europe/Oslo`. The default is UTC, as it always is in `schema`.
     #[schemars(with = "Option<String>")]
     pub(super) oaa_time_zone: Option<Zone>,
     /// An image for the provider, of at most 48 kB.
