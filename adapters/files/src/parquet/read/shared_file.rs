@@ -33,8 +33,8 @@ enum Store {
 
 impl SharedFile {
     pub(super) fn open(input: &InputFile, context: &Context) -> headrace_engine::Result<Self> {
-        let (store, length) = match &input.object {
-            Some(object) => (Store::Object(object.clone(), Mutex::default()), input.size()),
+        let (store, length) = match input.object.clone() {
+            Some(object) => (Store::Object(object, Mutex::default()), input.size()),
             None => {
                 let file = input.open_seekable(context)?;
                 let length = file.metadata()?.len();
