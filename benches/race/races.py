@@ -54,7 +54,6 @@ def hook(workers: int, peak_mb: float) -> Race:
         peers={"zoopipe": [PYTHON, "job.py", "zoopipe", str(workers)]},
         speedup={"zoopipe": 3},
         peak_mb=peak_mb,
-        slow={"zoopipe"},
     )
 
 
