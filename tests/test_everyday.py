@@ -132,6 +132,11 @@ def run(project, pipeline, file=None, status=0):
     return project.command("run", "pipeline.yaml", *flags, env=env, status=status)
 
 
+def copied(project, keys="", name="in.csv", status=0):
+    source = f"sources: {{a: {{path: '{name}', {keys}}}}}"
+    return project.run(source + "\nsinks: {b: {input: a, path: out.jsonl}}", status=status).stderr
+
+
 def result(*arguments):
     return [json.loads(line) for line in run(*arguments).stdout.splitlines()]
 
@@ -177,12 +182,11 @@ def test_declared_marks_and_a_day_past_twelve_leave_no_doubt(project):
 
 
 def test_spaces_stay_if_the_delimiter_is_given_or_a_row_lacks_them(project):
-    copy = "sources: {a: {path: in.csv, %s}}\nsinks: {b: {input: a, path: out.jsonl}}"
     project.write("in.csv", "a, b\n1, 2\n")
-    project.run(copy % "delimiter: ','")
+    copied(project, "delimiter: ','")
     assert project.rows() == [{"a": "1", " b": " 2"}]
     project.write("in.csv", "a,b\n1, 2\n")
-    project.run(copy % "")
+    copied(project)
     assert project.rows() == [{"a": "1", "b": " 2"}]
 
 
@@ -279,8 +283,7 @@ DOUBTED = {
 def test_what_may_be_misread_is_warned_of(project, name):
     content, cause = DOUBTED[name]
     save(project, name, content)
-    copy = "sources: {a: {path: '${FILE}'}}\nsinks: {b: {input: a, path: out.jsonl}}"
-    assert cause in run(project, copy, name).stderr
+    assert cause in copied(project, name=name)
 
 
 def test_a_quoted_windows_path_keeps_its_backslashes(project):
@@ -290,11 +293,6 @@ def test_a_quoted_windows_path_keeps_its_backslashes(project):
     source = f"sources: {{a: {{path: in.csv, stream_transforms: {steps}}}}}"
     project.run(source + "\nsinks: {b: {input: a, path: out.jsonl}}")
     assert project.rows()[0]["x"] == ["C:\\new\\", r"\\srv\temp", r"C:\new", "a\nb"]
-
-
-def copied(project, keys="", name="in.csv", status=0):
-    source = f"sources: {{a: {{path: '{name}', {keys}}}}}"
-    return project.run(source + "\nsinks: {b: {input: a, path: out.jsonl}}", status=status).stderr
 
 
 @pytest.mark.parametrize(

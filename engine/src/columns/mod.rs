@@ -9,7 +9,7 @@ mod widen;
 
 pub use bytes::append_range;
 pub use name_list::NameList;
-pub use names::{NoSuchColumn, find, number_repeats, require, resembling};
+pub use names::{NoSuchColumn, find, free_name, number_repeats, require, resembling};
 pub use text::to_text;
 pub use widen::{SchemaUnion, align, conform};
 

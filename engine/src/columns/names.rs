@@ -71,3 +71,15 @@ pub fn number_repeats(names: &mut [String]) -> Vec<(String, String)> {
     }
     repeats
 }
+
+/// `name`, or else the first of `name_2`, `name_3` and so on that is not taken.
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut candidate = name.to_owned();
+    for number in 2.. {
+        if !is_taken(&candidate) {
+            break;
+        }
+        candidate = format!("{name}_{number}");
+    }
+    candidate
+}

@@ -1,7 +1,7 @@
 //! Gives every column a name of its own, and the same name in every file of a glob.
 
 use foldhash::{HashMap, HashSet};
-use headrace_engine::columns::number_repeats;
+use headrace_engine::columns::{free_name, number_repeats};
 
 /// The name of a column that has none. `index` counts from 0.
 pub(super) fn numbered(index: usize) -> String {
@@ -12,13 +12,7 @@ pub(super) fn numbered(index: usize) -> String {
 pub(super) fn make_unique(names: &mut [String]) -> Vec<(String, String)> {
     let given: HashSet<String> = names.iter().cloned().collect();
     for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| name.trim().is_empty()) {
-        let own = numbered(index);
-        let mut others = (2..).map(|number| format!("{own}_{number}"));
-        *name = given
-            .contains(&own)
-            .then(|| others.find(|other| !given.contains(other)))
-            .flatten()
-            .unwrap_or(own.clone());
+        *name = free_name(&numbered(index), |name| given.contains(name));
     }
     number_repeats(names)
 }

@@ -24,7 +24,7 @@ pub(super) struct Page {
     /// Whether it has a `Link` header, so that the lack of a next URL means the end.
     pub(super) has_links: bool,
     pub(super) cursor: Option<Value>,
-    /// The path of a value that seems to promise more pages.
+    /// The path of a value that seems to promise more pages, where no cursor or link does.
     pub(super) promise: Option<String>,
     /// True for an answer with no list of rows, which can only come after the last row.
     pub(super) is_past_end: bool,
@@ -135,8 +135,15 @@ impl Page {
             }
             None => link(answer, "next"),
         };
-        let next_url = next_url.map(|url| answer.url.join(&url)).transpose();
         let cursor_path = config.cursor_path.as_deref().unwrap_or("next_cursor");
+        let cursor =
+            value_at(&top, Some(cursor_path).filter(|_| config.pagination == Pagination::Cursor));
+        let leads_nowhere = match config.pagination {
+            Pagination::Cursor => cursor.is_none(),
+            Pagination::Link => next_url.is_none(),
+            Pagination::Offset | Pagination::Page => false,
+        };
+        let next_url = next_url.map(|url| answer.url.join(&url)).transpose();
         Ok(Self {
             batches,
             rows: rows.len() as u64,
@@ -144,11 +151,8 @@ impl Page {
             next_url: next_url
                 .map_err(|_| Error::new(format_args!("{request} gave a broken next link")))?,
             has_links: link(answer, "first").is_some(),
-            cursor: value_at(
-                &top,
-                Some(cursor_path).filter(|_| config.pagination == Pagination::Cursor),
-            ),
-            promise: promise(&top, 1),
+            cursor,
+            promise: leads_nowhere.then(|| promise(&top, 1)).flatten(),
             is_past_end: list.is_none() && answer.status != 204,
             fingerprint: foldhash::quality::FixedState::default().hash_one(list.map(RawValue::get)),
         })

@@ -69,7 +69,7 @@ impl Converted {
         zone: Zone,
         mut fail: impl FnMut(usize, String),
     ) -> Result<Self> {
-        let local = zone.local_texts(column)?.filter(|_| form == Form::Time);
+        let local = if form == Form::Time { zone.local_texts(column)? } else { None };
         let column = local.as_ref().unwrap_or(column);
         let (cells, rows) = (column.cells()?, column.values.len());
         let room = column.as_text().map_or(0, |text| text.values().len().min(64 * rows) + 2 * rows);

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use headrace_engine::Result;
 use headrace_engine::columns::json::{Value, write_string};
 
-use super::{Pass, Row};
+use super::{Notes, Pass, Row};
 use crate::entity::{Form, ID, NAME, Need};
 use crate::feed::{Binding, Converted, Made, Slot};
 use crate::model::Membership;
@@ -44,6 +44,12 @@ pub(super) fn put(
         "" => Ok(()),
         json => store.set(handle, slot, json),
     }
+}
+
+/// False if nothing is odd about `id`.
+#[inline]
+fn note_oddity(odd_ids: &mut [Notes], id: &str, row: Row) -> bool {
+    super::oddities::of(id).inspect(|oddity| odd_ids[*oddity].add(|| row.describe(id))).is_some()
 }
 
 impl Pass {
@@ -86,9 +92,8 @@ impl Pass {
     #[inline]
     pub(super) fn note_new(&mut self, handle: Handle, key: &str, row: Row) {
         self.first_made.get_or_insert(handle.index);
-        if let Some(oddity) = super::oddities::of(key) {
-            self.odd_ids[oddity].add(|| row.describe(key));
-        } else if handle.entity.is_person()
+        if !note_oddity(&mut self.odd_ids, key, row)
+            && handle.entity.is_person()
             && key.chars().all(|c| c.is_alphabetic() || c == ' ')
             && row.field(&self.feeder, NAME).is_empty()
         {
@@ -222,9 +227,7 @@ impl Pass {
                     store.set(handle, slot, str::from_utf8(&json)?)?;
                 }
                 generated.insert(handle);
-                if let Some(oddity) = super::oddities::of(id) {
-                    self.odd_ids[oddity].add(|| row.describe(id));
-                }
+                note_oddity(&mut self.odd_ids, id, row);
                 handle
             }
             None => {

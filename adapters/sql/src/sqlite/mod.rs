@@ -31,18 +31,6 @@ fn quote(name: &str) -> String {
     crate::names::quoted(name, '"')
 }
 
-/// `name`, or else the first of `name_2`, `name_3` and so on that is not taken.
-fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut candidate = name.to_owned();
-    for number in 2.. {
-        if !is_taken(&candidate) {
-            break;
-        }
-        candidate = format!("{name}_{number}");
-    }
-    candidate
-}
-
 /// The first column of every row of a query about the schema.
 fn names(connection: &Connection, sql: &str, params: impl rusqlite::Params) -> Result<Vec<String>> {
     let mut statement = connection.prepare(sql)?;

@@ -79,15 +79,13 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub(super) fn write_json(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
         let Form::Plain(cells) = self.form_at(row) else { return self.write_any_json(row, out) };
-        out.push(b'"');
-        append_cell(cells, row, out);
-        out.push(b'"');
+        append_quoted(cells, row, out);
         Ok(())
     }
 
     fn write_any_json(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
         match self.form_at(row) {
-            Form::Plain(cells) => write_string(cells.value(row), out),
+            Form::Plain(cells) => append_quoted(cells, row, out),
             Form::Null => out.extend_from_slice(b"null"),
             Form::Bare(write) => write(row, out)?,
             Form::Quoted(write) => {
@@ -141,6 +139,13 @@ impl<'a> Cells<'a> {
 fn append_cell(cells: &StringArray, row: usize, out: &mut Vec<u8>) {
     let ends = cells.value_offsets();
     append_range(cells.value_data(), ends[row] as usize..ends[row + 1] as usize, out);
+}
+
+#[inline(always)]
+fn append_quoted(cells: &StringArray, row: usize, out: &mut Vec<u8>) {
+    out.push(b'"');
+    append_cell(cells, row, out);
+    out.push(b'"');
 }
 
 /// Appends JSON text from outside, which must be valid and may not break a line.

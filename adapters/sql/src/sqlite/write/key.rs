@@ -1,11 +1,12 @@
 //! The key of an upsert, and the index that makes finding a row by it quick.
 
 use arrow::datatypes::{DataType, Field, Schema};
+use headrace_engine::columns::free_name;
 use headrace_engine::{Result, columns};
 use rusqlite::Connection;
 
 use super::table::Column;
-use crate::sqlite::{free_name, names, quote};
+use crate::sqlite::{names, quote};
 
 pub(super) struct Key {
     /// As the table spells them.

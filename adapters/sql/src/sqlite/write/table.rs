@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use headrace_engine::columns::free_name;
 use headrace_engine::{Batch, Error, Result};
 use rusqlite::{Connection, OptionalExtension};
 
@@ -15,7 +16,7 @@ use super::key::Key;
 use super::row_by_row::{self, Pair};
 use crate::sink::{PLACEHOLDER, table_exists};
 use crate::sqlite::declared::{Affinity, Declared};
-use crate::sqlite::{free_name, quote};
+use crate::sqlite::quote;
 use crate::{SqlWriteOptions, WriteMode};
 
 /// The limit of SQLite as nearly everyone builds it.
